@@ -141,13 +141,13 @@ def _in_file_sizes(parts: Iterator[tuple[str, pl.DataFrame]]) -> Iterator[tuple[
     current = ""
     for table, frame in parts:
         if held and (table != current or sum(map(len, held)) + len(frame) > target_rows(table)):
-            yield current, pl.concat(held)
+            yield current, pl.concat(held, how="vertical_relaxed")
             held = []
         *full, rest = list(frame.iter_slices(target_rows(table))) or [frame]
         yield from ((table, each) for each in full)
         held, current = [*held, rest], table
     if held:
-        yield current, pl.concat(held)
+        yield current, pl.concat(held, how="vertical_relaxed")
 
 
 def _keep_originals(task: Task, prepared: Prepared, rows: Sequence[Source], result: Result) -> None:

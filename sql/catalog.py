@@ -18,7 +18,7 @@ from functools import cache
 from pathlib import Path
 
 _FIELD = re.compile(r"(key|show|order|column \w+): *(.*)")
-_COMMENT = re.compile(r"^\s*--.*$", re.MULTILINE)
+_COMMENT = re.compile(r"^[ \t]*--.*$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def _read(path: Path) -> Entry:
             fields[current] += " " + line[2:].strip()
     # Only a name that is read from or called is a dependency: a column may share a view's name.
     code = _COMMENT.sub("", text).lower()
-    used = re.findall(r"\b(?:from|join)\s+(\w+)", code) + re.findall(r"(\w+)\(", code)
+    used = re.findall(r"\b(?:from|join)\s+(\w+)", code) + re.findall(r"\b(\w++)\(", code)
     return Entry(path.stem, path.parent.name, text, fields.pop("").strip(), fields, frozenset(used))
 
 

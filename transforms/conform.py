@@ -25,7 +25,12 @@ def filled(frame: pl.DataFrame, schema: pl.Schema, extra: Sequence[str] = ()) ->
 
 
 def conformed(table: str, frame: pl.DataFrame) -> pl.DataFrame:
-    return filled(frame, polars_schema(table))
+    """Categorical columns stay so: `stage` writes them as text."""
+    kinds = {
+        name: frame.schema[name] if kind == pl.String and frame.schema.get(name) == pl.Categorical else kind
+        for name, kind in polars_schema(table).items()
+    }
+    return filled(frame, pl.Schema(kinds))
 
 
 def measurements(rows: pl.DataFrame, name: str, blocks: pl.DataFrame, files: pl.DataFrame) -> pl.DataFrame:
@@ -37,8 +42,10 @@ def measurements(rows: pl.DataFrame, name: str, blocks: pl.DataFrame, files: pl.
         return pl.col(column) if column in rows.columns else pl.lit(None)
 
     value = finite(given("value").cast(pl.Float64))
-    quality = pl.when(value.is_null()).then(pl.lit("damaged")).otherwise(pl.lit("ok"))
-    changes = {"value": value, "quality": pl.coalesce(given("quality").cast(pl.String), quality)}
+    quality = pl.lit(pl.Series(["ok", "damaged"], dtype=pl.Categorical)).gather(
+        value.is_null().cast(pl.UInt32)
+    )
+    changes = {"value": value, "quality": pl.coalesce(given("quality").cast(pl.Categorical), quality)}
     changes["rank"] = pl.coalesce(given("rank").cast(pl.Int32), given("block_rank").cast(pl.Int32))
     for column in rows.columns:
         if column.startswith("own.problem."):
@@ -115,9 +122,8 @@ def _relabelled(rows: pl.DataFrame, origins: Sequence[Origin], column: str, labe
 
 
 def _sourced(rows: pl.DataFrame, files: pl.DataFrame) -> pl.DataFrame:
-    campaigns = files["campaign"]
-    campaign = pl.lit(campaigns[0]) if campaigns.n_unique() == 1 else campaigns.gather(rows["file"])
-    return rows.with_columns(campaign=campaign, source_id=files["source_id"].gather(rows["file"]))
+    about = files.select(pl.col("campaign").cast(pl.Categorical), "source_id")
+    return rows.with_columns(about[rows["file"]])
 
 
 def _looked_up(rows: pl.DataFrame, parents: pl.DataFrame, position: str) -> pl.DataFrame:

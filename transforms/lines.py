@@ -17,6 +17,13 @@ def as_texts(data: Sequence[bytes]) -> pl.Series:
     return pl.Series("text", data, pl.Binary).cast(pl.String)
 
 
+def coded(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """The distinct texts, and each text's position among them. Most repeat, so each is read only once."""
+    categories = pl.Categories.random()
+    codes = texts.cast(pl.Categorical(categories))
+    return categories.to_series(), codes.to_physical()
+
+
 def split_lines(numbers: Sequence[int], texts: Sequence[bytes], first_line: int = 1) -> pl.DataFrame:
     """One row per line that is not blank, in the order of the files and of their lines."""
     files = pl.DataFrame([pl.Series("file", numbers, pl.Int32), as_texts(texts)])

@@ -108,4 +108,6 @@ def map_of(frame: pl.DataFrame, prefix: str) -> pl.Series:
 
 def empty_maps(name: str, kind: pl.Map, count: int) -> pl.Series:
     entries = pl.List(pl.Struct({"key": kind.key, "value": kind.value}))
-    return pl.select(pl.repeat([], count, dtype=entries).list.to_map().alias(name)).to_series()
+    # Copying a stretch is ten times quicker than repeating a row.
+    stretch = pl.select(pl.repeat([], min(count, 4096), dtype=entries).list.to_map().alias(name)).to_series()
+    return pl.concat([stretch] * (count // 4096 + 1), rechunk=True).head(count)

@@ -3,6 +3,7 @@
 import hashlib
 import io
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from itertools import chain
 from os.path import commonprefix
 from typing import Any
@@ -27,28 +28,48 @@ def stage_bytes(
 
 
 def stage(store: Store, table: str, frame: pl.DataFrame, months: Mapping[str, str]) -> list[DataFile]:
-    """Stage rows that conform to the table's schema, as one file for each month of their campaigns."""
-    if frame.schema != polars_schema(table):
+    """Stage rows that conform to the table's schema, as one file for each month of their campaigns.
+
+    A text column may be Categorical, which is quicker to write. In the file it is text like any other.
+    """
+    if frame.clear().cast({pl.Categorical: pl.String}).schema != polars_schema(table):
         raise TypeError(f"rows for {table} have the schema {frame.schema}")
     if frame.is_empty():
         return []
-    stretches = frame["campaign"].rle().struct.field("value")
-    if not stretches.is_sorted():
-        frame = frame.sort("campaign", maintain_order=True)
+    frame, names = _by_campaign(frame)
     by_month: dict[str, list[str]] = {}
-    for campaign in stretches.unique().sort():
+    for campaign in names:
         by_month.setdefault(months[campaign], []).append(campaign)
     staged = []
     for month, campaigns in by_month.items():
         part = frame if len(by_month) == 1 else frame.filter(pl.col("campaign").is_in(campaigns))
         # Statistics let a query skip campaigns. Tuning is compared across them, and its lists make them dear.
         options: dict[str, Any] = {"statistics": table != "tuning_configs", "row_group_size": ROW_GROUP_ROWS}
-        part.write_parquet(buffer := io.BytesIO(), compression_level=1, **options)
+        part.write_parquet(buffer := io.BytesIO(), compression_level=1, metadata=_metadata(table), **options)
         file = stage_bytes(store, table, month, buffer.getvalue(), len(part), campaigns)
         if table == "sources":
             file = replace(file, uri_prefix=commonprefix([str(part["uri"].min()), str(part["uri"].max())]))
         staged.append(file)
     return staged
+
+
+def _by_campaign(frame: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+    """The rows in the order of their campaigns, and those. Moving whole stretches copies nothing."""
+    stretches = frame["campaign"].rle().struct.unnest()
+    names, sizes = stretches["value"].cast(pl.String), stretches["len"]
+    if len(names) > 200 and not names.is_sorted():
+        frame = frame.sort(pl.col("campaign").cast(pl.String), maintain_order=True)
+    elif not names.is_sorted():
+        places = sorted(zip(names, sizes.cum_sum() - sizes, sizes, strict=True))
+        frame = pl.concat([frame.slice(start, size) for _, start, size in places], rechunk=False)
+    return frame, names.unique().sort().to_list()
+
+
+@cache
+def _metadata(table: str) -> dict[str, str]:
+    """The Arrow schema that a file carries, and from which Polars and pyarrow take their types."""
+    polars_schema(table).to_frame().write_parquet(buffer := io.BytesIO())
+    return pl.read_parquet_metadata(io.BytesIO(buffer.getvalue()))
 
 
 def verified(store: Store, file: DataFile) -> bytes:

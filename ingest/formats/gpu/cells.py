@@ -11,13 +11,6 @@ AMBIGUOUS = (
 )
 
 
-def coded(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """The distinct texts, and each text's position among them. Most cells repeat, so each is read once."""
-    categories = pl.Categories.random()
-    codes = texts.cast(pl.Categorical(categories))
-    return categories.to_series(), codes.to_physical()
-
-
 def _shape(decimal: str, grouping: str) -> str:
     gap = f"[{grouping}{GROUPING}]"
     grouped = rf"[1-9][0-9]{{0,2}}(?:{gap}[0-9]{{2,3}})*{gap}[0-9]{{3}}"

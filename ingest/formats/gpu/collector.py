@@ -10,6 +10,7 @@ import polars as pl
 from perflake.ingest.formats.base import File, Note, Parsed
 from perflake.ingest.formats.gpu import cells, metrics
 from perflake.ingest.formats.gpu.ncu_log import Process
+from perflake.transforms.lines import coded
 
 _DEVICE = "device__attribute_display_name"
 _RUNS = pl.Schema(
@@ -73,7 +74,7 @@ class Collector:
         self.states[file].losses.append(reason)
 
     def add(self, block: Block) -> Parsed:
-        distinct, codes = cells.coded(block.cells["cell"])
+        distinct, codes = coded(block.cells["cell"])
         read = cells.readings(distinct)
         launch, kind = block.cells["launch"], block.cells["kind"]
         file = block.launches["file"].gather(launch)

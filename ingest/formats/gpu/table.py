@@ -9,7 +9,7 @@ import polars as pl
 from perflake.errors import BadFile
 from perflake.ingest.formats.base import Batch, File, Note, Parsed
 from perflake.ingest.formats.gpu import cells, delimited
-from perflake.transforms.lines import as_texts
+from perflake.transforms.lines import as_texts, coded
 
 _HEAD_BYTES = 4096
 _HEAD_LINES = 12  # a title or a few comments may come first
@@ -49,7 +49,7 @@ class Table(NamedTuple):
 
     def numbers(self, texts: pl.Series) -> pl.Series:
         """Programs write these files with a decimal point, but a spreadsheet saves them in its locale."""
-        distinct, codes = cells.coded(texts.fill_null(""))
+        distinct, codes = coded(texts.fill_null(""))
         read = cells.readings(distinct)
         votes = read["vote"]
         points, commas = int((votes == 1).sum()), int((votes == -1).sum())

@@ -87,7 +87,7 @@ def _in_blocks(values: pl.DataFrame, blocks: pl.DataFrame) -> tuple[pl.DataFrame
         damaged = pl.when(timer).then(pl.col("torn") | doubled).otherwise("spoilt")
         rows = rows.with_columns(
             pl.when(~damaged).then(pl.col("value", "running_fraction")).name.keep(),
-            quality=pl.when(damaged).then(pl.lit("damaged")).otherwise("quality"),
+            quality=pl.when(damaged).then(pl.lit("damaged", pl.Categorical)).otherwise("quality"),
         )
     return rows, blocks
 

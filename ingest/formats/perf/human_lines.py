@@ -9,6 +9,7 @@ distinct label is parsed once.
 import polars as pl
 
 from perflake.ingest.formats.perf import events
+from perflake.transforms.lines import coded
 
 _PLAIN_NUMBER = r"^(?:[0-9]+|[0-9]{1,3}(?:,[0-9]{3})+)(?:\.[0-9]{2}|\.[0-9]{4,})?$"
 _LINE = (
@@ -27,7 +28,7 @@ _COLUMNS = (
     *("file", "line", "rank", "stream", "at", "metric", "raw_name", "timer", "value"),
     *("si_unit", "scope", "offset_s", "running_fraction", "quality"),
 )
-
+_CODED = ("metric", "raw_name", "si_unit", "scope")
 
 # The lines that may hold a value or continue one. A program's own rows of numbers are not among them.
 NEEDED = (
@@ -44,20 +45,9 @@ def running_fraction(text: pl.Expr) -> pl.Expr:
 def read_values(lines: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The lines that hold a counter or a timer, parsed, and all the others."""
     text = pl.col("text")
-    split = _labelled(_split(lines.with_columns(text.str.strip_chars_start())))
-    whole_share = pl.col("running_fraction").is_not_null() | ~(
-        text.str.ends_with("%)") | text.str.ends_with("%]")
-    )
-    split = split.with_columns(plain=pl.col("factor").is_not_null() & whole_share & ~pl.col("cut"))
-    value = pl.col("number").str.replace_all(",", "", literal=True).cast(pl.Float64) * pl.col("factor")
-    values = (
-        split.lazy()
-        .filter("plain")
-        .with_columns(value=value, offset_s=pl.lit(None, pl.Float64), quality=pl.lit("ok"))
-        .select(_COLUMNS)
-        .collect(engine="in-memory")
-    )
-    rest = split.select(*lines.columns, "plain").remove("plain").drop("plain")
+    lines = lines.with_columns(text.str.strip_chars_start())
+    plain, values = _plain(lines)
+    rest = lines.filter(~plain)
     candidates = rest.filter(text.str.contains(r"^(?:[0-9<]|CPU[0-9]|[SN][0-9])|-[0-9]+ +[0-9<]"))
     if len(candidates):
         irregular = _irregular(candidates)
@@ -66,19 +56,38 @@ def read_values(lines: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     return _continued(values, rest), rest
 
 
-def _split(lines: pl.DataFrame) -> pl.DataFrame:
-    """Offsets are in bytes and slices in characters, so a line that is not ASCII gets no usable label."""
+def _plain(lines: pl.DataFrame) -> tuple[pl.Series, pl.DataFrame]:
+    """Which lines are a plain number and a label, and their values. Bytes are quicker to slice than text."""
     text, space = pl.col("text"), pl.col("space")
-    share = text.str.slice(-8, 6).str.strip_prefix("(").cast(pl.Float64, strict=False) / 100
-    label = text.str.slice(space, (text.str.find("#", literal=True).fill_null(1 << 30) - space).clip(0, None))
-    return (
-        lines.with_columns(space=text.str.find(" ", literal=True).cast(pl.Int64))
-        .with_columns(number=text.str.slice(0, space.fill_null(0)))
-        .with_columns(
-            label=pl.when(pl.col("number").str.contains(_PLAIN_NUMBER)).then(label),
-            running_fraction=pl.when(text.str.ends_with("%)")).then(share),
-        )
+    data, comment = text.cast(pl.Binary), text.cast(pl.Binary).bin.find(b"#").fill_null(1 << 30)
+    parts = lines.select(text, space=data.bin.find(b" ").fill_null(0).cast(pl.Int64)).select(
+        number=data.bin.head(space).cast(pl.String),
+        label=data.bin.slice(space, (comment - space).clip(0, None)).cast(pl.String),
+        end=text.str.tail(8),
     )
+    numbered = pl.when(pl.col("number").str.contains(_PLAIN_NUMBER)).then("label")
+    names, label = coded(parts.select(numbered).to_series())
+    labels = _labelled(names.to_frame("label")).with_columns(pl.col(_CODED).cast(pl.Categorical))
+    ends, end = coded(parts["end"])
+    shares = _shares(ends)
+    plain = labels["factor"].is_not_null().gather(label).fill_null(False) & shares["whole"].gather(end)
+    plain &= ~lines["cut"]
+    value = parts["number"].filter(plain).str.replace_all(",", "", literal=True).cast(pl.Float64)
+    values = lines.drop("text").with_columns(running_fraction=shares["share"].gather(end)).filter(plain)
+    values = values.hstack(labels.drop("label")[label.filter(plain)]).with_columns(
+        value=value * pl.col("factor"),
+        offset_s=pl.lit(None, pl.Float64),
+        quality=pl.lit("ok", pl.Categorical),
+    )
+    return plain, values.select(_COLUMNS)
+
+
+def _shares(ends: pl.Series) -> pl.DataFrame:
+    """The running `share` in lines' last eight characters. Not `whole` if it is in another style."""
+    end = pl.col("end")
+    number = end.str.slice(-8, 6).str.strip_prefix("(").cast(pl.Float64, strict=False)
+    share = pl.when(end.str.ends_with("%)")).then(number / 100)
+    return ends.to_frame("end").select(share=share, whole=share.is_not_null() | ~end.str.contains(r"%[)\]]$"))
 
 
 def _labelled(rows: pl.DataFrame) -> pl.DataFrame:
@@ -140,7 +149,7 @@ def _irregular(lines: pl.DataFrame) -> pl.DataFrame:
         scope=scope.replace("", None),
         running_fraction=running_fraction(text),
     )
-    return events.valued(rows).select(_COLUMNS)
+    return events.valued(rows).select(_COLUMNS).with_columns(pl.col(*_CODED, "quality").cast(pl.Categorical))
 
 
 def _continued(values: pl.DataFrame, rest: pl.DataFrame) -> pl.DataFrame:
