@@ -11,13 +11,7 @@ from typing import NamedTuple
 
 ETL = Path(sys.executable).with_name("etl")
 # A child starts with its parent's peak memory, so a small process in between starts the one that is measured.
-_TIMER = """
-import os, subprocess, sys, time
-start = time.perf_counter()
-_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL).pid, 0)
-megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-print(status, time.perf_counter() - start, usage.ru_utime + usage.ru_stime, megabytes)
-"""
+_TIMER = Path(__file__).with_name("timer.py")
 
 
 class Cost(NamedTuple):
@@ -30,9 +24,7 @@ class Cost(NamedTuple):
 
 
 def run(*command: object) -> Cost:
-    done = subprocess.run(
-        [sys.executable, "-S", "-c", _TIMER, *map(str, command)], capture_output=True, text=True
-    )
+    done = subprocess.run([sys.executable, "-S", _TIMER, *map(str, command)], capture_output=True, text=True)
     status, *figures = map(float, done.stdout.split())
     if status:
         sys.exit(f"{command} failed:\n{done.stderr}")

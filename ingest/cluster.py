@@ -9,7 +9,6 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +19,7 @@ from perflake.ingest.archives import ArchiveVolume
 from perflake.ingest.executors import in_order
 from perflake.ingest.volumes import LocalVolume
 from perflake.ingest.worker import Result, Task, work
-from perflake.warehouse.manifest import Snapshot, newest
+from perflake.warehouse.manifest import newest
 from perflake.warehouse.store import public
 
 CONNECT_S = 15
@@ -29,6 +28,8 @@ WAIT_S = 3600  # in the queue
 
 class Dask:
     """An executor for `ingest_files`, from a `distributed.Client`."""
+
+    batch_share = 1.0
 
     def __init__(self, client: Any, workers: int = 0) -> None:
         self._client = client
@@ -41,13 +42,9 @@ class Dask:
         with ThreadPoolExecutor(1) as here, self._client.get_executor(pure=False) as there:
 
             def submit(task: Task) -> "Future[Result]":
-                inputs = [member.input for group in task.groups for member in group.members if member.input]
-                if any(isinstance(each.volume, ArchiveVolume) for each in inputs):
+                if any(isinstance(each.volume, ArchiveVolume) for each in task.inputs()):
                     return here.submit(work, task)  # only this process has the archive open
-                originals = Snapshot(commit=task.snapshot.commit, files=tuple(task.snapshot.of("originals")))
-                sent: Future[Result] = there.submit(
-                    _work, replace(task, snapshot=originals, claimed={}), parsers
-                )
+                sent: Future[Result] = there.submit(_work, task.portable(), parsers)
                 return sent
 
             try:
@@ -71,8 +68,7 @@ def _work(task: Task, parsers: tuple[object, ...]) -> Result:
         raise PerflakeError(
             f"a Dask worker cannot see the lake {task.store.url}. Use a shared file system or S3."
         )
-    inputs = [member.input for group in task.groups for member in group.members if member.input]
-    local = [each.address for each in inputs if isinstance(each.volume, LocalVolume)]
+    local = [each.address for each in task.inputs() if isinstance(each.volume, LocalVolume)]
     if local and not any(os.path.isdir(os.path.dirname(address)) for address in local):
         raise PerflakeError(f"a Dask worker cannot see {local[0]}. Use a shared file system or S3.")
     return work(task)

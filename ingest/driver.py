@@ -10,7 +10,7 @@ from perflake.ingest.executors import Executor
 from perflake.ingest.plan import Group, Plan, batches
 from perflake.ingest.publish import Publisher
 from perflake.ingest.summary import FileReport, Summary
-from perflake.ingest.worker import Result, Task
+from perflake.ingest.worker import Claims, Result, Task
 from perflake.warehouse.commit import existing, open_or_create, reading, settle
 from perflake.warehouse.manifest import Snapshot
 from perflake.warehouse.rewrite import merge_small_files
@@ -47,10 +47,10 @@ class Driver:
         snapshot, planned = reading(self.store, lambda snapshot: (snapshot, planner(snapshot)), start)
         self.summary.files += map(FileReport.unchanged, planned.unchanged)
         self.summary.warnings += planned.warnings
-        claimed: dict[str, object] = {}
+        claim = Claims()
         tasks = [
-            Task(self.store, snapshot, groups, _months(planned, groups), self.dry_run, claimed)
-            for groups in batches(planned.groups, self.executor.workers)
+            Task(self.store, snapshot, groups, _months(planned, groups), self.dry_run, claim)
+            for groups in batches(planned.groups, self.executor.workers, self.executor.batch_share)
         ]
         sizes = [sum(member.size for group in task.groups for member in group.members) for task in tasks]
         held: list[Result] = []

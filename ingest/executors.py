@@ -10,21 +10,24 @@ from perflake.ingest import limits
 from perflake.ingest.worker import Result, Task, work
 from perflake.warehouse.cpus import usable_cpus
 
-# Each thread holds a batch in memory, and Polars spreads a batch's work over all the CPUs anyway.
-MOST_THREADS = 4
+# Each worker holds a batch in memory, and Polars spreads a batch's work over all the CPUs anyway.
+MOST_WORKERS = 4
 
 
 class Executor(Protocol):
     workers: int
+    batch_share: float  # of the usual size
 
     def run(self, tasks: Iterable[Task]) -> Iterator[Result]:
         """The results, in the order of the tasks."""
 
 
 class Threads:
+    batch_share = 1.0
+
     def __init__(self, jobs: int | None = None) -> None:
         cpus = usable_cpus()
-        self.workers = jobs or min(cpus + (cpus > 1), MOST_THREADS)  # one more fills the waits for the disk
+        self.workers = jobs or min(cpus + (cpus > 1), MOST_WORKERS)  # one more fills the waits for the disk
 
     def run(self, tasks: Iterable[Task]) -> Iterator[Result]:
         with ThreadPoolExecutor(self.workers, thread_name_prefix="perflake") as pool:
@@ -35,21 +38,27 @@ def in_order(
     tasks: Iterable[Task], submit: Callable[[Task], "Future[Result]"], ahead: int
 ) -> Iterator[Result]:
     running: deque[tuple[Task, Future[Result]]] = deque()
+
+    def oldest() -> Result:
+        result = running[0][1].result()  # it stays listed meanwhile, so that Ctrl-C clears its files too
+        running.popleft()
+        return result
+
     try:
         for task in tasks:
             # Two files that are each held whole might not fit in memory together.
             while running and (
-                len(running) >= ahead or (_huge(task) and any(_huge(each) for each, _ in running))
+                len(running) >= ahead or (is_huge(task) and any(is_huge(each) for each, _ in running))
             ):
-                yield running.popleft()[1].result()
+                yield oldest()
             running.append((task, submit(task)))
         while running:
-            yield running.popleft()[1].result()
+            yield oldest()
     finally:
         for task, future in [(task, future) for task, future in running if not future.cancel()]:
             with suppress(Exception):
                 task.store.delete(future.result().paths())
 
 
-def _huge(task: Task) -> bool:
+def is_huge(task: Task) -> bool:
     return any(member.size > 5 * limits.LARGE_BYTES for group in task.groups for member in group.members)

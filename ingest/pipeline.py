@@ -1,19 +1,22 @@
 """The order of an ingest: find, group, read, parse, assemble, stage, commit."""
 
+import hashlib
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, cast
 
 from perflake.errors import LakeError, PerflakeError
 from perflake.ingest import formats, settings
 from perflake.ingest.driver import MOST_ROUNDS, Driver, Progress
 from perflake.ingest.executors import Executor, Threads
 from perflake.ingest.find import Found, find
-from perflake.ingest.plan import plan
+from perflake.ingest.plan import Plan, plan
 from perflake.ingest.settled import Settled
 from perflake.ingest.summary import FileReport, Summary
-from perflake.ingest.volumes import locate
+from perflake.ingest.volumes import Input, locate
 from perflake.transforms.labels import near_misses, printable
 from perflake.warehouse.commit import existing, reading
+from perflake.warehouse.manifest import Snapshot
 from perflake.warehouse.sources import Source, sources_below
 from perflake.warehouse.store import Location, Store, open_store, public
 
@@ -52,8 +55,15 @@ def ingest_files(
     if not found and not settled.unchanged:
         raise PerflakeError(f"there are no files in {public(', '.join(named)) or 'the list of paths'}.")
     run.summary.files += map(FileReport.unchanged, settled.unchanged.values())
+
+    def planner(snapshot: Snapshot) -> Plan:
+        planned = plan(store, snapshot, found, flags, plugins, dry_run)
+        if strict:
+            _refuse_rivals(planned)
+        return planned
+
     for _ in range(MOST_ROUNDS + len(named)):
-        planned, stale = run.round(lambda snapshot: plan(store, snapshot, found, flags, plugins, dry_run))
+        planned, stale = run.round(planner)
         again = {report.uri for result in stale for report in result.reports}
         if run.summary.committed:
             again.update(each.input.uri for each in planned.later)
@@ -69,6 +79,25 @@ def ingest_files(
 def _known_below(store: Store, paths: Sequence[str]) -> list[Source]:
     prefix = os.path.commonprefix([volume.uri(address) for volume, address in map(locate, paths)])
     return reading(store, lambda snapshot: sources_below(store, snapshot, printable(prefix), ()))
+
+
+def _refuse_rivals(planned: Plan) -> None:
+    """An input that waits for another's commit cannot be judged before it, unless it is a copy."""
+    for each in planned.later:
+        first = planned.taken.get((each.campaign, each.path))
+        if first is None or first.size != each.input.size or _checksum(first) != _checksum(each.input):
+            raise PerflakeError(
+                f"--strict: {each.input.uri} competes with another input for {each.path} in the campaign "
+                f"{each.campaign!r}, so nothing was ingested. Ingest the folders one by one; if they hold "
+                "different results, give each its own --set campaign=NAME."
+            )
+
+
+def _checksum(file: Input) -> object:
+    if file.refusal:
+        return file.refusal
+    with file.open() as stream:
+        return hashlib.file_digest(cast(Any, stream), "sha256").digest()
 
 
 def _set_aside(copies: Sequence[Found]) -> list[FileReport]:

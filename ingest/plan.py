@@ -63,6 +63,7 @@ class Plan:
     months: dict[str, str] = field(default_factory=dict)
     unchanged: list[Source] = field(default_factory=list)
     later: list[Found] = field(default_factory=list)  # copies of other inputs, to be judged once those are in
+    taken: dict[tuple[str, str], Input] = field(default_factory=dict)  # in their stead, by campaign and path
     warnings: list[str] = field(default_factory=list)
 
 
@@ -84,7 +85,7 @@ def plan(
     for source in known:
         by_group[source.group_id].append(source)
     groups, result.later = _grouped(found)
-    present = {(each.campaign, each.path) for files in groups.values() for each in files}
+    present = result.taken = {(each.campaign, each.path): each.input for g in groups.values() for each in g}
     for (campaign, name), files in groups.items():
         group_id = make_id(campaign, "group", name)
         theirs = [by_path.get((campaign, each.path)) for each in files]
@@ -102,19 +103,20 @@ def plan(
     return result
 
 
-def batches(groups: Sequence[Group], workers: int) -> Iterator[list[Group]]:
+def batches(groups: Sequence[Group], workers: int, share: float = 1.0) -> Iterator[list[Group]]:
     """Whole groups, in batches of like size whose number the workers divide."""
-    total = sum(_weight(group) for group in groups)
-    rounds = -(-total // (limits.BATCH_BYTES * workers))
+    weights, most = list(map(_weight, groups)), limits.BATCH_BYTES * share
+    total = sum(weights)
+    rounds = -(-total // (most * workers))
     target = max(total / (max(1, rounds) * workers), limits.BATCH_BYTES / 8)
     batch: list[Group] = []
     size = 0
-    for group in groups:
-        if batch and size + _weight(group) > max(1.5 * target, limits.BATCH_BYTES):
+    for group, weight in zip(groups, weights, strict=True):
+        if batch and size + weight > max(1.5 * target, most):
             yield batch
             batch, size = [], 0
         batch.append(group)
-        if (size := size + _weight(group)) >= target:
+        if (size := size + weight) >= target:
             yield batch
             batch, size = [], 0
     if batch:
@@ -236,7 +238,7 @@ def _new_months(found: Sequence[Found], known: dict[str, str]) -> dict[str, str]
 
 
 def _forgotten_layouts(groups: Sequence[Group], known: Sequence[Source]) -> list[str]:
-    flagged = {source.campaign for source in known if '"flags":' in source.settings}
+    flagged = {source.campaign for source in known if '"flags":{"' in source.settings}
     bare = {g.campaign for g in groups if g.members[0].settings.flags == NOTHING and not g.members[0].known}
     return [
         f"Earlier files of the campaign {campaign!r} were labelled with flags, and the new ones are not. "

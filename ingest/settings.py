@@ -23,6 +23,10 @@ class Given(msgspec.Struct, frozen=True, omit_defaults=True):
     metrics: dict[str, Any] = {}
     decimal: str | None = None
 
+    def __reduce__(self) -> Any:
+        """NOTHING stays itself in another process, and is so left out of the stored settings there too."""
+        return "NOTHING" if self is NOTHING else super().__reduce__()
+
     def over(self, weaker: "Given") -> "Given":
         """These settings, with the weaker ones wherever these are silent."""
         if self == NOTHING or weaker == NOTHING:

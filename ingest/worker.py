@@ -2,8 +2,8 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 import polars as pl
@@ -17,6 +17,7 @@ from perflake.ingest.plan import Group
 from perflake.ingest.prepare import Prepared, prepare
 from perflake.ingest.reconcile import Reconciler, Seen
 from perflake.ingest.summary import FileReport
+from perflake.ingest.volumes import Input
 from perflake.transforms import joining
 from perflake.warehouse import datafiles, originals, sources
 from perflake.warehouse.commit import after_loss
@@ -33,8 +34,25 @@ class Task:
     groups: list[Group]
     months: dict[str, str]
     dry_run: bool = False
-    # Originals that some task has taken on. Threads share it; elsewhere the commit drops the duplicates.
-    claimed: dict[str, object] = field(default_factory=dict)
+    # Of some originals, those that no other task has taken on. On Dask the commit drops the duplicates.
+    claim: Callable[[set[str]], set[str]] = set
+
+    def inputs(self) -> list[Input]:
+        return [member.input for group in self.groups for member in group.members if member.input]
+
+    def portable(self) -> "Task":
+        """With only what another process needs."""
+        files = tuple(self.snapshot.of("originals"))
+        return replace(self, snapshot=Snapshot(commit=self.snapshot.commit, files=files), claim=set)
+
+
+class Claims:
+    def __init__(self) -> None:
+        self._owners: dict[str, object] = {}
+
+    def __call__(self, checksums: set[str]) -> set[str]:
+        mine = object()
+        return {each for each in checksums if self._owners.setdefault(each, mine) is mine}
 
 
 @dataclass
@@ -151,13 +169,17 @@ def _in_file_sizes(parts: Iterator[tuple[str, pl.DataFrame]]) -> Iterator[tuple[
 
 
 def _keep_originals(task: Task, prepared: Prepared, rows: Sequence[Source], result: Result) -> None:
-    by_month: dict[str, list[tuple[str, Seen]]] = defaultdict(list)
+    needed: dict[str, tuple[str, Seen]] = {}
     for each, row in zip(prepared.seen, rows, strict=True):
         known = each.member.known
         if row.kept and row.sha256 and not (known and known.kept and known.sha256 == row.sha256):
-            result.needs.add(row.sha256)
-            if task.claimed.setdefault(row.sha256, mine := object()) is mine:
-                by_month[task.months[row.campaign]].append((row.sha256, each))
+            needed.setdefault(row.sha256, (task.months[row.campaign], each))
+    mine = task.claim(needed.keys() - result.needs)
+    result.needs.update(needed)
+    by_month: dict[str, list[tuple[str, Seen]]] = defaultdict(list)
+    for sha256, (month, each) in needed.items():
+        if sha256 in mine:
+            by_month[month].append((sha256, each))
     for month, files in by_month.items():
         writer = originals.Writer(task.store, month)
         for sha256, each in files:

@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from perflake.ingest.compression import plain_name
@@ -17,6 +18,7 @@ _SETTINGS = re.compile(r"(?:inputsizes|omp|mpi)\w*\.json")
 _SEPARATOR = {"separator": "^={15}$"}
 # Some revisions print a bare number. Phase timers (`Gather Time:`) do not start the line.
 _TIME = {"time": r"^(?:Rank (?P<rank>\d+), )?(?:Time(?: for Kernel calculation)?: *)?(?P<value>\d+\.\d+)\s*$"}
+_matched = lru_cache(maxsize=16)(_POINT.fullmatch)  # asked again for each of a folder's files
 
 
 def _claims(folder: Folder) -> bool:
@@ -24,7 +26,7 @@ def _claims(folder: Folder) -> bool:
 
 
 def _point(folder: Folder) -> re.Match[str] | None:
-    return _POINT.fullmatch(folder.path.rpartition("/")[2])
+    return _matched(folder.path.rpartition("/")[2])
 
 
 def _place(folder: Folder, path: str) -> Place | None:
@@ -70,10 +72,17 @@ def _labels(folder: Folder, point: re.Match[str], local: bool) -> dict[str, str]
 def _settings(folder: Folder, variant: str, nodes: str | None) -> dict[str, Any]:
     own, family = variant.replace("+", "_"), "mpi_omp" if variant.startswith("mpi+omp") else "mpi"
     for name in (f"{own}_{nodes}", f"{family}_{nodes}", own, family) if nodes else (own, family):
-        with suppress(ValueError, RecursionError):
-            if isinstance(settings := json.loads(folder.read(f"../{name}.json") or b""), dict):
-                return settings
+        if (settings := _decoded(folder.read(f"../{name}.json"))) is not None:
+            return settings
     return {}
+
+
+@lru_cache(maxsize=16)
+def _decoded(data: bytes | None) -> dict[str, Any] | None:
+    with suppress(ValueError, RecursionError):
+        if isinstance(settings := json.loads(data or b""), dict):
+            return settings
+    return None
 
 
 TREE = Tree(name="polybench", claims=_claims, place=_place)

@@ -4,8 +4,11 @@ import gc
 import os
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+may_leave = False  # only the program's own entry point allows it
 
 
 def tune(jobs: int | None) -> None:
@@ -14,6 +17,9 @@ def tune(jobs: int | None) -> None:
         os.environ["POLARS_MAX_THREADS"] = str(jobs)
     # Each batch needs the memory that the last one freed, and getting it back from the kernel is slow.
     os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:1000,muzzy_decay_ms:0,narenas:1")
+    with suppress(OSError):  # huge pages save most page faults; without them the allocator would warn
+        if "[madvise]" in Path("/sys/kernel/mm/transparent_hugepage/enabled").read_text():
+            os.environ.setdefault("POLARS_THP", "1")
     with suppress(OSError, AttributeError):  # glibc only
         import ctypes
 
@@ -27,6 +33,8 @@ def tune(jobs: int | None) -> None:
 
 def leave(status: int) -> None:
     """End at once. Freeing every object one by one would take a tenth of a small ingest's time."""
+    if not may_leave:
+        return
     sys.stdout.flush()
     sys.stderr.flush()
     os._exit(status)

@@ -27,16 +27,20 @@ def find_blocks(values: pl.DataFrame, rest: pl.DataFrame) -> pl.DataFrame:
     text = pl.col("text")
     place = ("file", "line", "rank", "stream", "at")
     headers = rest.filter(text.str.contains(HEADER, literal=True))
-    marks = pl.concat(
-        [
-            headers.select(*place, step=pl.lit(1, pl.Int64)),
-            rest.filter(text.str.contains(f"[0-9] {ELAPSED}")).select(*place, step=pl.lit(-1, pl.Int64)),
-            values.lazy()
-            .filter("timer")
-            .select(*place, step=-(pl.col("metric") == "elapsed").cast(pl.Int64))
-            .collect(engine="in-memory"),
-        ]
-    ).sort("at")
+    marks = (
+        pl.concat(
+            [
+                headers.select(*place, step=pl.lit(1, pl.Int64)),
+                rest.filter(text.str.contains(f"[0-9] {ELAPSED}")).select(*place, step=pl.lit(-1, pl.Int64)),
+                values.lazy()
+                .filter("timer")
+                .select(*place, step=-(pl.col("metric") == "elapsed").cast(pl.Int64))
+                .collect(engine="in-memory"),
+            ]
+        )
+        .sort("at")
+        .set_sorted("stream")
+    )
     blocks = _grouped(marks).join(_titles(headers), on="at", how="left", maintain_order="left")
     blocks = with_start(blocks, starts(rest))
     # A comment dates only the block that follows it.
@@ -86,12 +90,16 @@ def _grouped(marks: pl.DataFrame) -> pl.DataFrame:
             episode=(pl.col("opens") & (depth.shift(1, fill_value=0) == 0)).cum_sum(),
         )
         .filter(pl.col("start") // STREAM == pl.col("stream"))
-        .with_columns(torn=depth.max().over("episode") > 1)
+        .with_columns(torn=depth.max().over(pl.col("episode").set_sorted()) > 1)
     )
-    return marks.group_by("start", maintain_order=True).agg(
-        pl.col("file", "line", "rank", "stream", "at", "torn", "unopened").first(),
-        close=pl.when(step == -1).then(at).max(),
-        crowded=(step == 0).sum() > 2,
+    return (
+        marks.set_sorted("start")
+        .group_by("start", maintain_order=True)
+        .agg(
+            pl.col("file", "line", "rank", "stream", "at", "torn", "unopened").first(),
+            close=pl.when(step == -1).then(at).max(),
+            crowded=(step == 0).sum() > 2,
+        )
     )
 
 

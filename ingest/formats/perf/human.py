@@ -74,7 +74,9 @@ def _in_blocks(values: pl.DataFrame, blocks: pl.DataFrame) -> tuple[pl.DataFrame
     rows = rows.filter(
         pl.when(timer & ~pl.col("torn")).then(closing).otherwise(inside() | closing) & ~repeated
     )
-    spans = rows.group_by("start").agg(first=pl.col("line").min(), end=pl.col("line").max())
+    spans = (
+        rows.set_sorted("start").group_by("start").agg(first=pl.col("line").min(), end=pl.col("line").max())
+    )
     # Prose may mention a header, but gives it neither a title nor a value.
     real = pl.any_horizontal(pl.col("command", "target", "end").is_not_null(), "spoilt")
     blocks = blocks.join(spans, on="start", how="left", maintain_order="left").filter(real)

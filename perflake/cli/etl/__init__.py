@@ -2,6 +2,7 @@
 
 import typer
 
+from perflake.cli import process
 from perflake.cli.common import build_app, run
 
 
@@ -14,4 +15,5 @@ def app() -> typer.Typer:
 
 
 def main() -> None:
+    process.may_leave = True
     run(app(), "etl")

@@ -45,7 +45,7 @@ DryRun = Annotated[
 ]
 Jobs = Annotated[
     int | None,
-    typer.Option("--jobs", "-j", min=1, metavar="N", help="Threads. Default: from the usable CPUs."),
+    typer.Option("--jobs", "-j", min=1, metavar="N", help="How many CPUs to use. Default: the usable ones."),
 ]
 
 _SHOWN = 10

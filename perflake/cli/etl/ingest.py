@@ -1,8 +1,7 @@
 """`etl ingest`."""
 
 import shlex
-import sys
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -54,9 +53,10 @@ def ingest(
     if (dask and on) or ((workers or listen) and not on):
         raise PerflakeError("give either --dask ADDRESS, or --on MACHINE with --workers and --listen.")
     process.tune(jobs)
+    from perflake.ingest.forks import forked
     from perflake.ingest.pipeline import ingest_files
 
-    executors: AbstractContextManager[Any] = nullcontext()
+    executors: AbstractContextManager[Any] = forked(jobs)
     if dask or on:
         from perflake.ingest import cluster
 
@@ -79,7 +79,7 @@ def ingest(
             progress=progress,
         )
     shared.conclude(summary, lake, dry_run)
-    if executor is None and "://" not in lake and sys.argv[0].endswith("etl"):
+    if not (dask or on) and "://" not in lake:
         process.leave(0)
 
 
