@@ -17,9 +17,9 @@ from perflake.warehouse import datafiles
 from perflake.warehouse.commit import Change, commit
 from perflake.warehouse.manifest import current
 from perflake.warehouse.rewrite import target_rows
-from perflake.warehouse.store import open_store
+from perflake.warehouse.store import Store, open_store
 
-CAMPAIGNS = 2000
+CAMPAIGNS, MEASUREMENTS = 2000, 100_000_000
 _WORKLOAD_OF = {"tuning": "tuning", "kernel": "ncu", "roofline": "ncu"}
 
 
@@ -61,13 +61,25 @@ def samples(bench: Bench) -> None:
     )
 
 
+def _seed_rows(seed: Store, campaigns: list[str]) -> dict[str, pl.DataFrame]:
+    """As many whole runs as give a campaign its share of the measurements."""
+    sources, runs, measurements = (
+        datafiles.read(seed, table, current(seed).of(table), pl.col("campaign").is_in(campaigns))
+        for table in ("sources", "runs", "measurements")
+    )
+    sizes = runs["run_id", "repetition"].join(measurements.group_by("run_id").len(), on="run_id")
+    before = pl.col("len").cum_sum() - pl.col("len")
+    kept = sizes.sort("repetition", "run_id").filter(before < MEASUREMENTS / CAMPAIGNS)["run_id"]
+    wanted = pl.col("run_id").is_in(kept.implode())
+    return {"sources": sources, "runs": runs.filter(wanted), "measurements": measurements.filter(wanted)}
+
+
 def _large_lake(bench: Bench, lake: Path) -> None:
     """Two campaigns of the sweep workload make one, which is repeated under other names and ids."""
     seed = open_store(_lake_of(bench, "sweep"))
     two, store, staged = sorted(current(seed).months())[:2], open_store(lake), []
     commit(store, lambda base: None)
-    for table in ("sources", "runs", "measurements"):
-        rows = datafiles.read(seed, table, current(seed).of(table), pl.col("campaign").is_in(two))
+    for table, rows in _seed_rows(seed, two).items():
         ids = pl.col([name for name in ("source_id", "group_id", "run_id") if name in rows.columns])
         step = min(100, target_rows(table) // len(rows))
         for first in range(0, CAMPAIGNS, step):

@@ -4,15 +4,17 @@
 create macro ratio_interval(above, below, z := 1.959964) as
 case
     when list_min(above) > 0 and list_min(below) > 0 and stg_ratio_rank(above, below, z) >= 1
-        -- A lambda over one element names a value, so that the ratios are sorted only once.
+        -- A lambda over one element names a value, so that the ratios are worked out only once.
         then list_transform(
             [stg_ratios(above, below)],
             lambda ratios: struct_pack(
                 low := least(
-                    ratios[stg_ratio_rank(above, below, z)], list_median(above) / list_median(below)
+                    stg_kth(ratios, stg_ratio_rank(above, below, z), 0),
+                    list_median(above) / list_median(below)
                 ),
                 high := greatest(
-                    ratios[-stg_ratio_rank(above, below, z)], list_median(above) / list_median(below)
+                    stg_kth(ratios, stg_ratio_rank(above, below, z), 'inf'::double),
+                    list_median(above) / list_median(below)
                 )
             )
         )[1]

@@ -15,8 +15,8 @@ with grouped as (
         max(value) as largest,
     from measurements
     where
-        metric in ('time', 'elapsed')
-        and coalesce(unit, 's') = 's'
+        list_contains(['time', 'elapsed'], metric)
+        and (unit is null or unit = 's')
         and scope is null
         and offset_s is null
     group by all
