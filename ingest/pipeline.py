@@ -5,6 +5,8 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, cast
 
+import polars as pl
+
 from perflake.errors import LakeError, PerflakeError
 from perflake.ingest import formats, settings
 from perflake.ingest.driver import MOST_ROUNDS, Driver, Progress
@@ -17,7 +19,7 @@ from perflake.ingest.volumes import Input, locate
 from perflake.transforms.labels import near_misses, printable
 from perflake.warehouse.commit import existing, reading
 from perflake.warehouse.manifest import Snapshot
-from perflake.warehouse.sources import Source, sources_below
+from perflake.warehouse.sources import sources_below
 from perflake.warehouse.store import Location, Store, open_store, public
 
 
@@ -54,7 +56,7 @@ def ingest_files(
     found = find(named, lake_uri, run.summary.warnings, settled)
     if not found and not settled.unchanged:
         raise PerflakeError(f"there are no files in {public(', '.join(named)) or 'the list of paths'}.")
-    run.summary.files += map(FileReport.unchanged, settled.unchanged.values())
+    run.summary.files += settled.unchanged.values()
 
     def planner(snapshot: Snapshot) -> Plan:
         planned = plan(store, snapshot, found, flags, plugins, dry_run)
@@ -76,7 +78,7 @@ def ingest_files(
     )
 
 
-def _known_below(store: Store, paths: Sequence[str]) -> list[Source]:
+def _known_below(store: Store, paths: Sequence[str]) -> pl.DataFrame:
     prefix = os.path.commonprefix([volume.uri(address) for volume, address in map(locate, paths)])
     return reading(store, lambda snapshot: sources_below(store, snapshot, printable(prefix), ()))
 

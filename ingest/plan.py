@@ -17,7 +17,7 @@ from perflake.ingest.volumes import Input
 from perflake.transforms.ids import make_id
 from perflake.transforms.labels import first_match
 from perflake.warehouse.manifest import Snapshot
-from perflake.warehouse.sources import Source, read_sources, sources_below
+from perflake.warehouse.sources import Source, as_sources, read_sources, sources_below
 from perflake.warehouse.store import Store
 
 
@@ -110,15 +110,14 @@ def batches(groups: Sequence[Group], workers: int, share: float = 1.0) -> Iterat
     rounds = -(-total // (most * workers))
     target = max(total / (max(1, rounds) * workers), limits.BATCH_BYTES / 8)
     batch: list[Group] = []
-    size = 0
+    size = 0.0
     for group, weight in zip(groups, weights, strict=True):
-        if batch and size + weight > max(1.5 * target, most):
+        # Cut at the nearest place, and let the next batch make up for the difference.
+        if batch and size + weight / 2 > target:
             yield batch
-            batch, size = [], 0
+            batch, size = [], min(max(size - target, -target / 4), target / 4)
         batch.append(group)
-        if (size := size + weight) >= target:
-            yield batch
-            batch, size = [], 0
+        size += weight
     if batch:
         yield batch
 
@@ -180,10 +179,8 @@ def _with_campaigns(
     named = [named_campaign(Settings(each.seen_as, None, each.toml, flags)) for each in found]
     campaigns = {name or each.campaign for name, each in zip(named, found, strict=True)}
     prefix = commonprefix([each.input.uri for each in found])
-    elsewhere = sorted(
-        sources_below(store, snapshot, prefix, campaigns), key=lambda source: source.ingested_at
-    )
-    by_uri = {source.uri: source for source in elsewhere}
+    elsewhere = sources_below(store, snapshot, prefix, campaigns).sort("ingested_at", maintain_order=True)
+    by_uri = {source.uri: source for source in as_sources(elsewhere)}
     group_names: dict[tuple[str, str], str] = {}
     twice = set()
     for name, each in zip(named, found, strict=True):

@@ -38,6 +38,7 @@ def words(sql: str) -> frozenset[str]:
     return frozenset(re.findall(r"\w+", sql.lower()))
 
 
+@cache
 def _read(path: Path) -> Entry:
     text = path.read_text(encoding="utf-8")
     fields, current = {"": ""}, ""
@@ -56,20 +57,25 @@ def _read(path: Path) -> Entry:
 
 
 @cache
+def _paths() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(Path(__file__).parent.glob("*/*.sql"))}
+
+
+@cache
 def entries() -> dict[str, Entry]:
-    return {path.stem: _read(path) for path in sorted(Path(__file__).parent.glob("*/*.sql"))}
+    return {name: _read(path) for name, path in _paths().items()}
 
 
 def needed(names: Iterable[str] | None = None) -> list[Entry]:
     """The entries among `names` (default: all) and all that they use, each after its dependencies."""
-    known, seen, ordered = entries(), set[str](), []
+    known, seen, ordered = _paths(), set[str](), []
 
     def visit(name: str) -> None:
         if name in known and name not in seen:
             seen.add(name)
-            for other in sorted(known[name].words):
+            for other in sorted(_read(known[name]).words):
                 visit(other)
-            ordered.append(known[name])
+            ordered.append(_read(known[name]))
 
     for name in sorted(known if names is None else names):
         visit(name)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Collection, Iterable, Sequence
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -44,7 +44,7 @@ def read_sources(
 
 def sources_below(
     store: Store, snapshot: Snapshot, prefix: str, except_campaigns: Collection[str]
-) -> list[Source]:
+) -> pl.DataFrame:
     """The sources of other campaigns whose uri begins with the prefix."""
     files = [
         file
@@ -53,15 +53,15 @@ def sources_below(
         and any(campaign not in except_campaigns for campaign in file.campaigns)
     ]
     theirs = pl.col("uri").str.starts_with(prefix) & ~pl.col("campaign").is_in(list(except_campaigns))
-    return as_sources(datafiles.read(store, "sources", files, theirs))
+    return datafiles.read(store, "sources", files, theirs)
 
 
 def as_sources(frame: pl.DataFrame) -> list[Source]:
     columns = frame.with_columns(pl.col("modified_at", "ingested_at").cast(pl.Int64)).select(Source._fields)
-    return list(map(Source._make, zip(*map(_values, columns), strict=True)))
+    return list(map(Source._make, zip(*map(values_of, columns), strict=True)))
 
 
-def _values(column: pl.Series) -> list[object]:
+def values_of(column: pl.Series) -> list[Any]:
     if column.dtype != pl.List:
         return column.to_list()
     # Many times quicker than converting lists. Names and checksums hold no line break.
