@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+from base64 import b64encode
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import chain
@@ -12,7 +13,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from perflake.errors import LakeError
-from perflake.schema import polars_schema
+from perflake.schema import arrow_schema, polars_schema
 from perflake.warehouse.manifest import DataFile
 from perflake.warehouse.store import Store, token
 
@@ -67,9 +68,8 @@ def _by_campaign(frame: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
 
 @cache
 def _metadata(table: str) -> dict[str, str]:
-    """The Arrow schema that a file carries, and from which Polars and pyarrow take their types."""
-    polars_schema(table).to_frame().write_parquet(buffer := io.BytesIO())
-    return pl.read_parquet_metadata(io.BytesIO(buffer.getvalue()))
+    """The Arrow schema that a file carries, and from which Polars and pyarrow take types and descriptions."""
+    return {"ARROW:schema": b64encode(arrow_schema(table).serialize()).decode()}
 
 
 def verified(store: Store, file: DataFile) -> bytes:

@@ -6,7 +6,7 @@ import polars as pl
 import pyarrow.parquet as pq
 import pytest
 
-from perflake.schema import polars_schema
+from perflake.schema import arrow_schema, polars_schema
 from perflake.transforms.conform import conformed
 from perflake.warehouse import datafiles
 from perflake.warehouse.store import open_store
@@ -24,6 +24,10 @@ def test_a_file_holds_plain_text_in_the_order_of_its_campaigns(tmp_path, kind, s
     assert (found.schema, file.campaigns) == (polars_schema("measurements"), ("a", "m", "z"))
     assert found.select(given.columns).rows() == sorted(given.rows())
     parquet = pq.ParquetFile(io.BytesIO(data))
+    assert (
+        parquet.schema_arrow.field("metric").metadata == arrow_schema("measurements").field("metric").metadata
+    )
+    assert parquet.schema_arrow.field("metric").metadata[b"description"]
     limits = parquet.metadata.row_group(0).column(0).statistics
     assert (str(parquet.schema_arrow.field("metric").type), limits.min, limits.max) == (
         "large_string",
