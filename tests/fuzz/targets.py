@@ -137,7 +137,7 @@ def _zstd(data):
 class _InThisThread:
     """The timer that finds hangs interrupts only the main thread."""
 
-    workers = 1
+    workers, batch_share = 1, 1.0
 
     def run(self, tasks):
         from perflake.ingest.worker import work
