@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import polars as pl
@@ -65,7 +66,7 @@ class Table(NamedTuple):
 
 def find_header(data: bytes, fits: Fits, *words: bytes) -> Header | None:
     """One of `words` is in every such header, in any case. Most files are dismissed by that."""
-    if not _mentions(data[:_HEAD_BYTES].lower(), words):
+    if not _mentions(_beginning(data[:_HEAD_BYTES]), words):
         return None
     start = 0
     for number in range(1, _HEAD_LINES + 1):
@@ -80,6 +81,11 @@ def find_header(data: bytes, fits: Fits, *words: bytes) -> Header | None:
                 return Header(number, end, between, names)
         start = end
     return None
+
+
+@lru_cache(maxsize=8)  # each kind of table asks about the same file in turn
+def _beginning(head: bytes) -> bytes:
+    return b"\n".join(head.split(b"\n", _HEAD_LINES)[:_HEAD_LINES]).lower()
 
 
 def _mentions(text: bytes, words: tuple[bytes, ...]) -> bool:

@@ -17,7 +17,7 @@ _UNFINISHED = "{count} without an elapsed time: the file was cut or edited"
 
 
 def parse(batch: Batch) -> Parsed:
-    values, rest = read_values(streams.streams(batch))
+    values, rest = read_values(streams.streams(batch, strip=False))
     blocks = failures.with_signals(find_blocks(values, rest), rest)
     timed = pl.col("offset_s").is_not_null()
     intervals = values.filter(timed)

@@ -9,7 +9,6 @@ distinct label is parsed once.
 import polars as pl
 
 from perflake.ingest.formats.perf import events
-from perflake.transforms.lines import coded
 
 _PLAIN_NUMBER = r"^(?:[0-9]+|[0-9]{1,3}(?:,[0-9]{3})+)(?:\.[0-9]{2}|\.[0-9]{4,})?$"
 _LINE = (
@@ -28,6 +27,8 @@ _COLUMNS = (
     *("file", "line", "rank", "stream", "at", "metric", "raw_name", "timer", "value"),
     *("si_unit", "scope", "offset_s", "running_fraction", "quality"),
 )
+# Each step on text copies it. A slice's copies stay in the cache, and the next slice reuses their memory.
+_SLICE_LINES = 40_000
 _CODED = ("metric", "raw_name", "si_unit", "scope")
 
 # The lines that may hold a value or continue one. A program's own rows of numbers are not among them.
@@ -45,9 +46,8 @@ def running_fraction(text: pl.Expr) -> pl.Expr:
 def read_values(lines: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The lines that hold a counter or a timer, parsed, and all the others."""
     text = pl.col("text")
-    lines = lines.with_columns(text.str.strip_chars_start())
     plain, values = _plain(lines)
-    rest = lines.filter(~plain)
+    rest = lines.filter(~plain).with_columns(text.str.strip_chars())
     candidates = rest.filter(text.str.contains(r"^(?:[0-9<]|CPU[0-9]|[SN][0-9])|-[0-9]+ +[0-9<]"))
     if len(candidates):
         irregular = _irregular(candidates)
@@ -57,29 +57,44 @@ def read_values(lines: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
 
 
 def _plain(lines: pl.DataFrame) -> tuple[pl.Series, pl.DataFrame]:
-    """Which lines are a plain number and a label, and their values. Bytes are quicker to slice than text."""
-    text, space = pl.col("text"), pl.col("space")
-    data, comment = text.cast(pl.Binary), text.cast(pl.Binary).bin.find(b"#").fill_null(1 << 30)
-    parts = lines.select(text, space=data.bin.find(b" ").fill_null(0).cast(pl.Int64)).select(
-        number=data.bin.head(space).cast(pl.String),
-        label=data.bin.slice(space, (comment - space).clip(0, None)).cast(pl.String),
-        end=text.str.tail(8),
-    )
-    numbered = pl.when(pl.col("number").str.contains(_PLAIN_NUMBER)).then("label")
-    names, label = coded(parts.select(numbered).to_series())
-    labels = _labelled(names.to_frame("label")).with_columns(pl.col(_CODED).cast(pl.Categorical))
-    ends, end = coded(parts["end"])
-    shares = _shares(ends)
+    """Which lines are a plain number and a label, and their values."""
+    names, ends = pl.Categories.random(), pl.Categories.random()
+    slices = list(lines.select("text").iter_slices(_SLICE_LINES)) or [lines]
+    parts = pl.concat([_split(each, names, ends) for each in slices], rechunk=True)
+    label, end = parts["label"].to_physical(), parts["end"].to_physical()
+    labels = _labelled(names.to_series().to_frame("label")).with_columns(pl.col(_CODED).cast(pl.Categorical))
+    shares = _shares(ends.to_series())
     plain = labels["factor"].is_not_null().gather(label).fill_null(False) & shares["whole"].gather(end)
     plain &= ~lines["cut"]
-    value = parts["number"].filter(plain).str.replace_all(",", "", literal=True).cast(pl.Float64)
-    values = lines.drop("text").with_columns(running_fraction=shares["share"].gather(end)).filter(plain)
-    values = values.hstack(labels.drop("label")[label.filter(plain)]).with_columns(
-        value=value * pl.col("factor"),
+    values = lines.drop("text").with_columns(parts["value"], running_fraction=shares["share"].gather(end))
+    values = values.filter(plain).hstack(labels.drop("label")[label.filter(plain)])
+    return plain, values.with_columns(
+        value=pl.col("value") * pl.col("factor"),
         offset_s=pl.lit(None, pl.Float64),
         quality=pl.lit("ok", pl.Categorical),
+    ).select(_COLUMNS)
+
+
+def _split(lines: pl.DataFrame, names: pl.Categories, ends: pl.Categories) -> pl.DataFrame:
+    """`label` is NULL unless a plain number precedes it. Bytes are quicker to slice than text."""
+    text, space, number = pl.col("text"), pl.col("space"), pl.col("number")
+    data = text.cast(pl.Binary)
+    label = data.bin.slice(space, (data.bin.find(b"#").fill_null(1 << 30) - space).clip(0, None))
+    return (
+        lines.lazy()
+        .select(text.str.strip_chars())
+        .with_columns(space=data.bin.find(b" ").fill_null(0).cast(pl.Int64))
+        .with_columns(number=data.bin.head(space).cast(pl.String))
+        .select(
+            label=pl.when(number.str.contains(_PLAIN_NUMBER))
+            .then(label)
+            .cast(pl.String)
+            .cast(pl.Categorical(names)),
+            end=text.str.tail(8).cast(pl.Categorical(ends)),
+            value=number.str.replace_all(",", "", literal=True).cast(pl.Float64, strict=False),
+        )
+        .collect(engine="in-memory")
     )
-    return plain, values.select(_COLUMNS)
 
 
 def _shares(ends: pl.Series) -> pl.DataFrame:

@@ -13,10 +13,11 @@ MEASUREMENTS = (
 )
 
 
-def streams(batch: Batch) -> pl.DataFrame:
-    """The batch's lines, stripped, with `stream` (a file and rank), `at` (the position) and `cut`.
+def streams(batch: Batch, strip: bool = True) -> pl.DataFrame:
+    """The batch's lines, with `stream` (a file and rank), `at` (the position) and `cut`.
 
     `cut` marks a file's last line if nothing ends it, so that it may have lost characters.
+    Without `strip`, spaces may be left at the lines' ends, which spares a copy of all the text.
     """
     lines = batch.lines
     if lines["rank"].null_count() < len(lines):
@@ -32,8 +33,9 @@ def streams(batch: Batch) -> pl.DataFrame:
         # At least, as `data` is only the beginning of a large log.
         last = pl.col("file").replace_strict(unended, default=2**31 - 1, return_dtype=pl.Int32)
         cut = (pl.col("line") >= last) & (pl.col("line") == pl.col("line").max().over("file"))
-    lines = lines.with_columns(pl.col("text").str.strip_chars_end(), stream=stream.cast(pl.Int64), cut=cut)
-    lines = _join_energy(lines)
+    lines = lines.with_columns(stream=stream.cast(pl.Int64), cut=cut)
+    if strip or lines["text"].str.contains("Joules", literal=True).any():
+        lines = _join_energy(lines.with_columns(pl.col("text").str.strip_chars_end()))
     return lines.with_columns(at=pl.col("stream") * STREAM + pl.int_range(1, pl.len() + 1))
 
 
