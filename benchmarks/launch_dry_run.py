@@ -1,17 +1,9 @@
-"""How long `launch sweep --dry-run` takes to list 10,000 points, and in how much memory.
+"""How long `launch sweep --dry-run` takes to list 10,000 points, and in how much memory."""
 
-    python benchmarks/launch_dry_run.py
-
-The target is under 1 s and 200 MB. The exit status is 1 if a case misses it.
-"""
-
-import os
-import statistics
 import subprocess
 import sys
-import tempfile
-import time
-from pathlib import Path
+
+from benchmarks.measure import ETL, Bench
 
 PLAIN = f"""
 name = "wide"
@@ -33,33 +25,12 @@ EXPRESSIONS = PLAIN + 'where = "tile <= n"\nvars.block = "{{ n // threads }}"\ne
 CASES = {"plain": (PLAIN, "local"), "expressions": (EXPRESSIONS, "local"), "slurm": (PLAIN, "slurm")}
 
 
-def measure(spec: Path, machine: str) -> tuple[float, float, float]:
-    """Wall seconds, CPU seconds and peak MB of one whole command."""
-    command = [Path(sys.executable).with_name("launch"), "sweep", spec, "--dry-run", "--on", machine]
-    with tempfile.TemporaryFile() as listing:
-        start = time.perf_counter()
-        child = subprocess.Popen(command, stdout=listing, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(child.pid, 0)
-        wall = time.perf_counter() - start
-        child.returncode = status
-        listing.seek(0)
-        if status or sum(1 for _ in listing) != 10_001:
+def dry_runs(bench: Bench) -> None:
+    for name, (text, machine) in CASES.items():
+        (spec := bench.folder / f"{name}.toml").write_text(text)
+        command = [str(ETL.with_name("launch")), "sweep", str(spec), "--dry-run", "--on", machine]
+        if subprocess.run(command, capture_output=True).stdout.count(b"\n") != 10_001:
             sys.exit(f"the dry run of {spec} did not list 10,000 points")
-    return wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-
-
-def main() -> int:
-    missed = False
-    print(f"{'case':<12} {'wall s':>7} {'CPU s':>7} {'MB':>5}   (medians of 5)")
-    with tempfile.TemporaryDirectory() as folder:
-        for name, (text, machine) in CASES.items():
-            (spec := Path(folder, f"{name}.toml")).write_text(text)
-            samples = [measure(spec, machine) for _ in range(5)]
-            wall, cpu, megabytes = map(statistics.median, zip(*samples, strict=True))
-            print(f"{name:<12} {wall:7.2f} {cpu:7.2f} {megabytes:5.0f}")
-            missed |= wall >= 1 or megabytes >= 200
-    return int(missed)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+        cost = bench.repeated(*command)
+        holds = cost.wall_s < 1 and cost.megabytes < 200
+        bench.report(f"launch sweep --dry-run, {name}", cost, "under 1 s and 200 MB", holds)

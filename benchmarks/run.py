@@ -18,9 +18,7 @@ CASES = {
     "samples": querying.samples,
     "large-lake": querying.large_lake,
     "s3": querying.s3_requests,
-    "launch": lambda bench: bench.report(
-        "launch sweep --dry-run", "above", "1 s, 200 MB", not launch_dry_run.main()
-    ),
+    "launch": launch_dry_run.dry_runs,
 }
 
 

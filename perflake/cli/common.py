@@ -1,5 +1,6 @@
 """What both commands share: finding their subcommands, options, and errors without tracebacks."""
 
+import gc
 import os
 import pkgutil
 import sys
@@ -63,8 +64,11 @@ def build_app(package: str, summary: str, first: tuple[str, ...] = ()) -> typer.
 
 
 def run(app: typer.Typer, name: str) -> None:
+    gc.set_threshold(200_000, 50, 100)  # many small objects, and hardly a cycle
+    command = typer.main.get_command(app)
+    gc.freeze()  # what is loaded by now stays, so the collections at exit need not visit it
     try:
-        app(prog_name=name)
+        command(prog_name=name)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except PerflakeError as error:

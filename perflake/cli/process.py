@@ -1,6 +1,5 @@
 """Settings for a process that parses files and then ends. A library must not make these for its caller."""
 
-import gc
 import os
 import sys
 from contextlib import suppress
@@ -28,7 +27,6 @@ def tune(jobs: int | None) -> None:
         mallopt(_M_TRIM_THRESHOLD, 48 << 20)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # pyarrow imports NumPy, whose idle threads spin
     sys.setswitchinterval(0.0003)  # a thread that returns from Polars should not wait long for its turn
-    gc.set_threshold(200_000, 50, 100)  # many small objects, and hardly a cycle
 
 
 def leave(status: int) -> None:
