@@ -130,7 +130,9 @@ def _serve(line: Connection, parent: int, cpus: list[int], threads: int) -> None
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     os.environ["POLARS_MAX_THREADS"] = str(threads)
     pl.Config.reload_env_vars()
-    import_module("pyarrow.parquet")  # while the parent walks the tree
+    with suppress(OSError):  # leave a CPU to the parent, which walks the tree meanwhile
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[1:])
+    import_module("pyarrow.parquet")
     with suppress(OSError):
         os.sched_setaffinity(0, cpus)
     with suppress(EOFError, OSError):
