@@ -195,7 +195,8 @@ def _opened(store: Store, file: DataFile, stream: IO[bytes]) -> "pq.ParquetFile"
     import pyarrow.parquet as pq
 
     try:
-        return pq.ParquetFile(stream)
+        # Arrow reads ahead on its own threads. One that frees a Python buffer during the exit aborts it.
+        return pq.ParquetFile(stream, pre_buffer=False)
     except FileNotFoundError:
         raise
     except (pa.ArrowException, OSError) as error:
