@@ -15,19 +15,23 @@ def soak(scratch, bucket, kills, races):
     rng, began = random.Random(1), time.monotonic()
     places = {"local": str(scratch / "lakes")} | ({"s3": bucket} if bucket else {})
     trials = {name: writers.KillTrials(scratch / name, place, logs=3) for name, place in places.items()}
-    killed, raced = dict.fromkeys(places, 0), dict.fromkeys(places, 0)
+    if sys.platform == "linux":
+        forked = writers.KillTrials(scratch / "forked", scratch / "lakes/forked", logs=20, jobs=2)
+        trials |= {"parent": forked, "worker": forked}
+    killed, raced = dict.fromkeys(trials, 0), dict.fromkeys(places, 0)
+    turns = [name for name in trials if name != "s3"]
 
-    def next_place(counts):
-        return "s3" if bucket and sum(counts.values()) % 10 == 9 else "local"
+    def next_place(counts, usual="local"):
+        return "s3" if bucket and sum(counts.values()) % 10 == 9 else usual
 
     while sum(killed.values()) < kills or sum(raced.values()) < races:
         if sum(killed.values()) * races < kills * (sum(raced.values()) + 1) and sum(killed.values()) < kills:
-            name = next_place(killed)
-            # A random time seldom falls within a commit, so half of the kills are aimed at a step of one.
-            hit = (
-                trials[name].at_random(rng) if rng.random() < 0.5 else trials[name].at_step(rng.randrange(60))
-            )
-            killed[name] += hit
+            name = next_place(killed, min(turns, key=killed.get))
+            # A random time seldom falls within a commit, so half of a writer's kills aim at a step of one.
+            if name == "worker" or rng.random() < 0.5:
+                killed[name] += trials[name].at_random(rng, worker=name == "worker")
+            else:
+                killed[name] += trials[name].at_step(rng.randrange(60))
         else:
             name, number = next_place(raced), sum(raced.values())
             writers.race(scratch / "race", f"{places[name]}/race{number}", seed=number)

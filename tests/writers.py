@@ -4,10 +4,13 @@ import multiprocessing
 import os
 import random
 import signal
+import sys
 import time
+from contextlib import suppress
+from pathlib import Path
 
 import perflake
-from perflake.ingest import formats, trees
+from perflake.ingest import forks, formats, trees
 from perflake.schema import TABLES
 from perflake.warehouse import store as stores
 from perflake.warehouse.manifest import current
@@ -29,6 +32,7 @@ _context.set_forkserver_preload(
         *(f"perflake.ingest.trees.{name}" for name in trees.BUILT_IN),
     ]
 )
+WORKER_LOST = 3  # the exit code of a writer that outlives one of its processes
 # Every run has one of each, so a query that mixed two commits would not balance.
 BALANCE = """select (select count(*) from runs where profiler = 'perf'),
     (select count(*) from measurements where metric = 'elapsed' and rank is null)"""
@@ -53,16 +57,29 @@ def finish(process):
     return process.exitcode
 
 
-def ingest(inputs, lake, die_at=None, started=None):
+def ingest(inputs, lake, die_at=None, started=None, jobs=1):
     """In small batches, each committed at once. It is killed after `die_at` changes to the store."""
     from perflake.ingest import driver, limits
 
     driver.COMMIT_EVERY_S, limits.BATCH_FILES = 0, 6
-    if die_at is not None:
-        _arm(die_at)
-    if started:
-        started.set()
-    assert not perflake.ingest_files(inputs, lake, jobs=1).failed
+    with forks.forked(jobs) as executor:
+        assert isinstance(executor, forks.Forks) == (jobs > 1)
+        if die_at is not None:
+            _arm(die_at)
+        if started:
+            started.set()
+        try:
+            assert not perflake.ingest_files(inputs, lake, executor=executor).failed
+        except perflake.PerflakeError as error:
+            if "a worker process was ended" not in str(error):
+                raise
+            sys.exit(WORKER_LOST)
+
+
+def _kill_a_worker(writer, rng):
+    with suppress(OSError, IndexError):  # it has just finished
+        workers = Path(f"/proc/{writer.pid}/task/{writer.pid}/children").read_text().split()
+        os.kill(int(rng.choice(workers)), signal.SIGKILL)
 
 
 def _arm(steps):
@@ -117,33 +134,36 @@ def assert_balanced(lake):
 class KillTrials:
     """Each trial kills a writer that updates a lake, then ingests again, and compares with a clean lake."""
 
-    def __init__(self, scratch, place, logs=1):
+    def __init__(self, scratch, place, logs=1, jobs=1):
+        self.jobs = jobs
         self.place, self.inputs, self.count = place, scratch / "results", 0
         self.before = scratch / "before"
         perflake.ingest_files(first_version(self.inputs), self.before)
         second_version(self.inputs, logs)
         clean = self._fresh()
         began = time.monotonic()
-        assert finish(start(ingest, self.inputs, clean)) == 0
+        assert finish(start(ingest, self.inputs, clean, None, None, jobs)) == 0
         self.duration, self.expected = time.monotonic() - began, contents(clean)
 
     def at_step(self, step):
         """False once the writer has fewer steps."""
         lake = self._fresh()
-        return self._recover(lake, finish(start(ingest, self.inputs, lake, step)))
+        return self._recover(lake, finish(start(ingest, self.inputs, lake, step, None, self.jobs)))
 
-    def at_random(self, rng):
-        """False if the writer was done before the signal."""
+    def at_random(self, rng, worker=False):
+        """Kills the writer or one of its workers. False if that one was done before the signal."""
         lake, started = self._fresh(), _context.Event()
-        writer = start(ingest, self.inputs, lake, None, started)
+        writer = start(ingest, self.inputs, lake, None, started, self.jobs)
         started.wait(60)
         began = time.monotonic()
         writer.join(rng.uniform(0, self.duration))
-        if writer.is_alive():
-            writer.kill()
-        else:
+        if not writer.is_alive():
             self.duration = time.monotonic() - began
-        return self._recover(lake, finish(writer))
+        elif worker:
+            _kill_a_worker(writer, rng)
+        else:
+            writer.kill()
+        return self._recover(lake, finish(writer), WORKER_LOST if worker else -signal.SIGKILL)
 
     def _fresh(self):
         self.count += 1
@@ -152,8 +172,8 @@ class KillTrials:
             target.write(path.removeprefix("./"), source.read(path))
         return target.url
 
-    def _recover(self, lake, exit_code):
-        assert exit_code in (0, -signal.SIGKILL)
+    def _recover(self, lake, exit_code, if_hit=-signal.SIGKILL):
+        assert exit_code in (0, if_hit)
         assert_balanced(lake)
         assert not perflake.ingest_files(self.inputs, lake).failed
         assert contents(lake) == self.expected

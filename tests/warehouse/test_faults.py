@@ -4,6 +4,7 @@ import itertools
 import os
 import random
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -29,6 +30,13 @@ def test_a_writer_killed_at_every_step_of_a_commit(tmp_path, anywhere):
 def test_a_writer_killed_at_random_times(tmp_path, anywhere):
     trials, rng = writers.KillTrials(tmp_path, anywhere, logs=12), random.Random(1)
     assert any([trials.at_random(rng) for _ in range(5)])  # noqa: C419
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems use threads")
+@pytest.mark.parametrize("victim", ["parent", "worker"])
+def test_one_of_a_writers_processes_killed_at_a_random_time(tmp_path, victim):
+    trials, rng = writers.KillTrials(tmp_path, tmp_path / "lakes", logs=20, jobs=2), random.Random(1)
+    assert any(trials.at_random(rng, worker=victim == "worker") for _ in range(30))
 
 
 def test_a_writer_killed_while_it_makes_the_lake(tmp_path):
