@@ -115,6 +115,14 @@ def read_both(text: str) -> Readings:
 
 def resolution(text: pl.Expr, mark: str = ".") -> pl.Expr:
     """Return the step of a number's last printed digit: 0.01 for `0.02` and `1m2.50s`, 100 for `1.5e3`."""
+    # Captures are slow, and nearly all numbers are plain enough to need none.
+    is_plain = text.str.contains(rf"^[0-9]+[{mark}][0-9]+$")
+    after_mark = text.str.len_bytes().cast(pl.Int64) - text.str.find(f"[{mark}]") - 1
+    other = pl.when(~is_plain).then(text)
+    return pl.when(is_plain).then(pl.lit(10.0).pow(-after_mark)).otherwise(_any_resolution(other, mark))
+
+
+def _any_resolution(text: pl.Expr, mark: str) -> pl.Expr:
     decimals = text.str.extract(_decimals(mark)).str.len_bytes().fill_null(0).cast(pl.Int64)
     exponent = text.str.extract(_EXPONENT).str.replace("−", "-").cast(pl.Int64).fill_null(0)
     step = finite(pl.lit(10.0).pow(exponent - decimals))

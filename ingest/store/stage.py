@@ -180,10 +180,16 @@ def _in_file_sizes(parts: Iterator[tuple[str, pl.DataFrame]]) -> Iterator[tuple[
     current = ""
     for table, frame in parts:
         if held and (table != current or sum(map(len, held)) + len(frame) > target_rows(table)):
-            yield current, pl.concat(held, how="vertical_relaxed")
+            yield current, _joined(held)
             held = []
         *full, rest = list(frame.iter_slices(target_rows(table))) or [frame]
         yield from ((table, part) for part in full)
         held, current = [*held, rest], table
     if held:
-        yield current, pl.concat(held, how="vertical_relaxed")
+        yield current, _joined(held)
+
+
+def _joined(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Return the parts as one. Text stays Categorical where the largest has it so, which spares a copy."""
+    schema = max(parts, key=len).schema
+    return pl.concat([part.cast(schema) for part in parts])

@@ -1,5 +1,6 @@
 """Runs tasks on this machine, in threads or in processes."""
 
+import gc
 import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -86,6 +87,7 @@ def processes_or_threads(jobs: int | None) -> Iterator[Executor]:
         yield Threads(jobs)
         return
     polars_threads = max(1, min(jobs or ingest_threads(), MOST_THREADS) // workers)
+    gc.freeze()  # a collection would touch, and so copy, every page that the workers share
     with closing(Forked()) as forked:
         for _ in range(workers):
             forked.add(polars_threads)

@@ -1,5 +1,6 @@
 """What both commands share: finding their subcommands, options, and errors without tracebacks."""
 
+import gc
 import logging
 import os
 import pkgutil
@@ -108,3 +109,5 @@ def run(app: typer.Typer, name: str) -> None:
     except OSError as error:
         say(f"{name}: {error.filename}: {error.strerror}" if error.filename else f"{name}: {error}")
         sys.exit(2)
+    finally:
+        gc.freeze()  # Python would search all that is loaded for garbage as it exits

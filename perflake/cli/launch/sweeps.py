@@ -110,7 +110,6 @@ def sweep(
         for warning in planned.warnings:
             say(f"Warning: {warning}")
         say(planned.summary)
-        gc.freeze()  # also at the exit
         return
     from perflake.launch import campaign
 
