@@ -177,3 +177,13 @@ def refuse_unfinished_totals(results: Sequence[Result]) -> None:
                     f"its running total ends before step {furthest}, which another run reached. "
                     "If its run is complete, set `unsettled = false` in perflake.toml"
                 )
+
+
+def refuse_runs_called_failed(results: Sequence[Result]) -> None:
+    """A path such as 1_node_aborted/ marks a run that went wrong, unless all paths have that word."""
+    marks = {result: words.only(words.split(result.path), "spoilt") for result in results}
+    for result, own in marks.items() if not all(marks.values()) else ():
+        if own and not result.is_named_by_user:
+            result.ask(
+                f"its path says {own[0]!r}. If its run is sound, set `unsettled = false` in perflake.toml"
+            )

@@ -4,9 +4,8 @@ import math
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Sequence
-from functools import lru_cache
-from itertools import chain, islice
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from posixpath import basename, dirname
 
 from perflake.ingest.infer.model import SampledRun
@@ -26,22 +25,24 @@ _ONE_FORMAT = ("gromacs", "lammps")  # Their screen output and their log differ 
 _LEAST_DIGITS = 3.0  # in which the times agree beyond chance
 _MOST_NEIGHBOURS = 1000  # which keeps a folder of many files from taking quadratic time
 
+_ByKind = dict[str, list[Result]]
+
 
 def drop_echoes(results: Sequence[Result]) -> None:
     """Set `ignore` on each file whose runs all stand in files of another kind, in or near its folder."""
-    places: dict[tuple[str, str], list[Result]] = defaultdict(list)
-    below: dict[tuple[str, str], list[Result]] = defaultdict(list)
+    places: dict[tuple[str, str], _ByKind] = defaultdict(lambda: defaultdict(list))
+    below: dict[tuple[str, str], _ByKind] = defaultdict(lambda: defaultdict(list))
     accounts = [r for r in results if r.reading.family in LAYOUTS and not r.reading.settings.ignore]
     for result in accounts:
         program, folder = _layout(result)[0], dirname(result.path)
-        places[program, folder].append(result)
+        places[program, folder][_kind(result)].append(result)
         if folder:
-            below[program, dirname(folder)].append(result)
+            below[program, dirname(folder)][_kind(result)].append(result)
     for result in sorted(accounts, key=_standing):
         program, folder = _layout(result)[0], dirname(result.path)
-        above = places[program, dirname(folder)] if folder else []
-        near = islice(chain(places[program, folder], below[program, folder], above), _MOST_NEIGHBOURS)
-        others = [other for other in near if _may_echo(result, other)]
+        above = places[program, dirname(folder)] if folder else {}
+        near = _of_other_kinds(_kind(result), places[program, folder], below[program, folder], above)
+        others = [other for other in islice(near, _MOST_NEIGHBOURS) if not other.reading.settings.ignore]
         original = _original(result.reading.runs, others)
         if original and result.stated.ignore is None:
             result.change(ignore=f"it repeats the runs of {original}")
@@ -57,17 +58,18 @@ def _standing(result: Result) -> tuple[int, int, bool, str]:
     return _layout(result)[1], labels, ".lammps" not in result.path, result.path
 
 
-def _may_echo(result: Result, other: Result) -> bool:
-    if other is result or other.reading.settings.ignore:
-        return False
+def _kind(result: Result) -> str:
+    """Return a text that is equal for files which are no echoes of each other."""
     if result.reading.family in _ONE_FORMAT:
-        return _kind_of_name(result.path) != _kind_of_name(other.path)
-    return result.reading.family != other.reading.family
+        return re.sub(r"\d", "", basename(result.path))
+    return str(result.reading.family)
 
 
-@lru_cache(maxsize=4 * _MOST_NEIGHBOURS)
-def _kind_of_name(path: str) -> str:
-    return re.sub(r"\d", "", basename(path))
+def _of_other_kinds(own: str, *folders: _ByKind) -> Iterator[Result]:
+    for folder in folders:
+        for kind, results in folder.items():
+            if kind != own:
+                yield from results
 
 
 def _original(runs: Sequence[SampledRun], others: Sequence[Result]) -> str | None:

@@ -8,7 +8,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from perflake.ingest.infer import commands, echoes, logs, programs, words
+from perflake.ingest.infer import commands, logs, programs, words
 from perflake.ingest.infer.known import Known, known_in
 from perflake.ingest.infer.model import Candidate, FileReading, Finding, Sample
 from perflake.ingest.infer.paths.shapes import Name
@@ -168,7 +168,6 @@ def _known_reading(sample: Sample, found: Known) -> FileReading:
         sample.path, found.format.name, runs=[known.run for known in found.runs], is_table=False
     )
     reading.commands = len({known.command for known in found.runs if known.command})
-    reading.is_particular = found.format.name in echoes.LAYOUTS
     reading.is_timed = found.format.next_view == "speedups"
     if not sample.stated.command_layouts:
         _add_counts_of_commands(reading, found)

@@ -4,12 +4,11 @@ import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from perflake.ingest.infer import counts, doubts, guesses, series
+from perflake.ingest.infer import counts, doubts, echoes, guesses, series
 from perflake.ingest.infer.accounts import drop_logs_of_parts, drop_models, drop_second_accounts
 from perflake.ingest.infer.baseline import name_baselines
 from perflake.ingest.infer.copies import drop_copies
 from perflake.ingest.infer.digests import drop_digests
-from perflake.ingest.infer.echoes import drop_echoes
 from perflake.ingest.infer.effects import (
     refuse_leaps,
     refuse_unexplained_numbers,
@@ -59,7 +58,7 @@ def run_steps(campaign: str, files: Sequence[Candidate]) -> Inference:
 
     results = [_result(reading, outputs[reading.path], names[reading.path]) for reading in readings]
     all_names = list(names.values())
-    drop_echoes(results)
+    echoes.drop_echoes(results)
     drop_second_accounts(_with_runs(results))
     drop_logs_of_parts(_with_runs(results))
     drop_models(_with_runs(results))
@@ -103,6 +102,7 @@ def run_steps(campaign: str, files: Sequence[Candidate]) -> Inference:
     refuse_unlike_units(used)
     doubts.refuse_unfinished_totals(used)
     doubts.refuse_hidden_sweeps(used)
+    doubts.refuse_runs_called_failed(used)
     series.report_cut_series(used)
     inference = Inference(campaign, results, numbers, jobs)
     inference.files = list(outputs.values())
@@ -113,6 +113,9 @@ def _speak_for_siblings(readings: Sequence[FileReading], names: Mapping[str, Nam
     """Return whether the files that were read show how to read the others."""
     if any(reading.is_table for reading in readings) and len({reading.family for reading in readings}) > 1:
         return False  # one may summarise others, which only all of their times can show
+    shapes = {(name.shape, name.ending) for name in names.values()}
+    if len(shapes) > 1 and any(reading.family in echoes.LAYOUTS for reading in readings):
+        return False  # the program may have written each run twice
     by_shape = defaultdict(list)
     for reading in readings:
         if not reading.runs:

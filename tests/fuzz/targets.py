@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from tests.fuzz import migration
 from tests.support import FIXTURES, ROOT, SAMPLES
 from tests.support.traces import nsys_database, pytorch_trace
 
@@ -170,6 +171,11 @@ def inputs():
     ]
 
 
+def old_lakes():
+    parts = migration.parts()
+    return [Seed(name, data) for name, data in parts.items()]
+
+
 def _zstd(data):
     import pyarrow
 
@@ -221,4 +227,5 @@ TARGETS = {
     "programs": Target(programs, ingest, (*_formats("programs", "faults", "per_file"), *_RULES), 48),
     "inference": Target(inference, ingest, ("perflake.ingest.infer",), 1),
     "tables": Target(tables, ingest, (*_formats("tables"), "perflake.ingest.infer.tables")),
+    "migration": Target(old_lakes, migration.migrate, ("perflake.warehouse", "perflake.masking"), 1),
 }

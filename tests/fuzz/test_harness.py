@@ -3,6 +3,8 @@
 import pytest
 
 from perflake.ingest.formats import tables
+from perflake.warehouse.manifest import current
+from perflake.warehouse.store import open_store
 from tests.fuzz import harness
 from tests.fuzz.targets import TARGETS
 from tests.support import write
@@ -14,6 +16,14 @@ def test_no_seed_is_refused(tmp_path, name):
         if seed.beside and (name != "spec" or seed.path == "on.toml"):
             write(tmp_path / "cases" / str(number), {**dict(seed.beside), seed.path: seed.data})
     assert TARGETS[name].read(tmp_path / "cases") == []
+
+
+def test_each_part_of_an_old_lake_migrates(tmp_path):
+    seeds = TARGETS["migration"].seeds()
+    for number, seed in enumerate(seeds):
+        write(tmp_path / "cases" / str(number), {seed.path: seed.data.replace(b"example", b"token=x1")})
+    assert TARGETS["migration"].read(tmp_path / "cases") == []
+    assert {current(open_store(lake)).format_version for lake in tmp_path.glob("cases/*/lake")} == {2}
 
 
 @pytest.mark.parametrize(

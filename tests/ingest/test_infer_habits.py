@@ -212,6 +212,17 @@ OTHERS = {
             for n, name in enumerate(("rows", "blocks"))
         )
     },
+    "a run called aborted": logs("{w}_nodes/out.log", "Time: {t} s")
+    | {"16_nodes_aborted/out.log": "Time: 0.91 s\n"},
+    "a drift at one of many points": {
+        "r.csv": "size,threads,time\n"
+        + "".join(
+            f"{size},{w},{size * t * (1 + (n / 8 if (size, w) == (100, 8) else n % 3 / 99)):.2f}\n"
+            for size in (100, 200, 400)
+            for w, t in TIMES.items()
+            for n in range(8)
+        )
+    },
     "no threads": {"all.log": lines("threads: {w}\nTime: {t} s", "threads: 0\nTime: 1.1 s\n")},
     "exponents": {"all.log": "".join(f"p = {p}\nTime: {8 / 2**p} s\n" for p in range(4))},
     "cores of a hybrid": {
@@ -262,7 +273,7 @@ def test_a_flag_parts_the_rows_that_have_it_from_the_others(rows_of):
     assert [row[:2] for row in rows_of("a flag in some rows")] == [(w, 1) for w in TIMES for _ in range(2)]
 
 
-@pytest.mark.parametrize("name", ["verdicts", "a run that stopped early"])
+@pytest.mark.parametrize("name", ["verdicts", "a run that stopped early", "a run called aborted"])
 def test_a_run_that_went_wrong_has_no_speedup(rows_of, name):
     assert [row[3] is None for row in rows_of(name)] == [False] * 4 + [True]
 
@@ -338,3 +349,7 @@ def test_unlike_commands_need_no_question(rows_of):
 
 def test_a_dump_of_everything_gives_no_row(rows_of):
     assert rows_of("all that is known of a run") == []
+
+
+def test_one_drifting_point_among_many_keeps_its_median(rows_of):
+    assert [row[1] for row in rows_of("a drift at one of many points")] == [8] * 12

@@ -5,9 +5,11 @@ the same levels, or lie far apart. One slow run, such as a cold start, is never 
 """
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 from statistics import fmean, pvariance
+from typing import NamedTuple
 
 import polars as pl
 
@@ -27,10 +29,21 @@ _LEAST_TICKS = 10  # a time of fewer steps of its timer shows rounding, not a pa
 _STEADY = 0.8
 _CYCLIC = 0.05
 _LONGEST_CYCLE = 64
+_DRIFT = "their times move steadily"
+_POINTS_FOR_A_DRIFT = 10  # among so many, one drifts as the machine warms up or gets busy
 _ADVICE = (
     "Name what differs with `order` or a `metrics.labels` rule in perflake.toml, "
     "or set `repeated = true` there if they are repetitions"
 )
+
+
+class _Sign(NamedTuple):
+    """What speaks against the runs at one point of a job being repetitions."""
+
+    job: int
+    point: str
+    runs: int
+    text: str
 
 
 def sign_of_sweep(
@@ -50,7 +63,7 @@ def sign_of_sweep(
         return None
     logs = [math.log(time) for time in times_s]
     if _moves_steadily(logs):
-        return f"their times move steadily {span}"
+        return f"{_DRIFT} {span}"
     if _cycles(logs):
         return f"their times cycle {span}"
     return None
@@ -98,19 +111,36 @@ def with_sweeps_unsettled(
     doubted = doubted.select("key", "job", "point").filter(pl.len().over("job", "point") > 1)
     if doubted.is_empty():
         return runs
-    reasons = {}
-    for job, point, times_s, cpus_used, resolution_s in _uneven_series(doubted, watched).iter_rows():
-        sign = sign_of_sweep(times_s, cpus_used, resolution_s)
-        if sign:
-            reasons[job, point] = f"{len(times_s)} runs have equal labels, but {sign}. {_ADVICE}"
-    if not reasons:
+    signs = [
+        _Sign(job, point, len(times_s), sign)
+        for job, point, times_s, cpus_used, resolution_s in _uneven_series(doubted, watched).iter_rows()
+        if (sign := sign_of_sweep(times_s, cpus_used, resolution_s))
+    ]
+    if not signs:
         return runs
+    reasons = {
+        (sign.job, sign.point): f"{sign.runs} runs have equal labels, but {sign.text}. {_ADVICE}"
+        for sign in _beyond_chance(signs, doubted)
+    }
     unsettled = pl.DataFrame(
         [(job, point, reason) for (job, point), reason in reasons.items()],
         {name: runs.schema[name] for name in ("job", "point", "unsettled")},
         orient="row",
     )
     return runs.update(unsettled, on=["job", "point"])
+
+
+def _beyond_chance(signs: list[_Sign], runs: pl.DataFrame) -> list[_Sign]:
+    """Drop the drifts of a few among a job's many points with as many runs. A loop would show in most."""
+    sizes = runs.group_by("job", "point").len()
+    points = Counter(sizes.select("job", "len").iter_rows())
+    uneven = Counter((sign.job, sign.runs) for sign in signs)
+    return [
+        sign
+        for sign in signs
+        if _DRIFT not in sign.text
+        or points[sign.job, sign.runs] < _POINTS_FOR_A_DRIFT * uneven[sign.job, sign.runs]
+    ]
 
 
 def _uneven_series(runs: pl.DataFrame, watched: pl.DataFrame) -> pl.DataFrame:

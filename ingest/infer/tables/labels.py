@@ -130,7 +130,8 @@ def _describes_counts(column: ColumnFacts, plan: TablePlan) -> bool:
 
 
 def _settle_text(plan: TablePlan, column: ColumnFacts, shared_headers: frozenset[str]) -> None:
-    separates = plan.is_separated_by(column) or _is_optional(column, plan)
+    is_optional = _is_optional(column, plan)
+    separates = is_optional or plan.is_separated_by(column)
     is_input = column.has("input", "size") and not column.says("aside")
     if is_input and _is_grid_of_workers(column, plan) and times_fall(plan, column):
         is_input = False  # such as a grid of processes, or the name of the output
@@ -155,7 +156,7 @@ def _settle_text(plan: TablePlan, column: ColumnFacts, shared_headers: frozenset
         or ((follows_counts(column, plan) or _describes_counts(column, plan)) and not is_input)
     ):
         plan.keep_as("context", column)
-    elif _is_option(column, plan):
+    elif is_optional or _is_option(column, plan):
         plan.keep_as("options", column)
     elif _is_benchmark(column) and not plan.column_with("benchmark") and not plan.column_with("kernel"):
         plan.give(column, "benchmark", "other")
@@ -186,7 +187,7 @@ def _spells_variant(column: ColumnFacts, plan: TablePlan) -> bool:
 def _is_option(column: ColumnFacts, plan: TablePlan) -> bool:
     is_switch = column.has("implementation", "accelerator") and all(map(is_flag, column.texts))
     is_named = column.has("option") or is_switch
-    return is_named or _is_optional(column, plan) or _is_only_for_some_variants(column, plan)
+    return is_named or _is_only_for_some_variants(column, plan)
 
 
 def _is_optional(column: ColumnFacts, plan: TablePlan) -> bool:
