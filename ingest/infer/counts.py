@@ -7,10 +7,12 @@ from statistics import median
 
 from perflake.ingest.infer import values, words
 from perflake.ingest.infer.logs.jobs import is_serial
-from perflake.ingest.infer.model import BLOCK_THREADS
-from perflake.ingest.infer.results import Point, Result, point_of
+from perflake.ingest.infer.model import BLOCK_THREADS, Finding
+from perflake.ingest.infer.results import Point, Result, point_of, workers_of
 from perflake.ingest.infer.series import gains
+from perflake.ingest.infer.tables.in_cells import counts_in
 from perflake.ingest.infer.values import HARDWARE
+from perflake.ingest.settings import NOTHING
 
 _LEAST_GAIN_OF_NODES = 2.5  # The same ranks gain less from having more nodes to themselves.
 _THREADED = {"omp", "openmp", "pthread", "pthreads", "pth", "hybrid"}
@@ -53,6 +55,28 @@ def _shortens_the_times(name: str, logs: Sequence[Result]) -> bool:
         return median(ratios or [0]) > 1.8
     ratios = [median(own[min(own)]) / median(own[max(own)]) for own in times.values() if len(own) > 2]
     return max(ratios, default=0) > 1.3
+
+
+def find_counts_in_benchmarks(results: Sequence[Result]) -> None:
+    """Part a harness's names such as `Life/4_workers` into a benchmark and its count."""
+    for result in results:
+        runs, settings = result.reading.runs, result.reading.settings
+        if result.reading.is_table or result.stated != NOTHING or settings.order:
+            continue
+        parted = [_parted(run.labels.get("benchmark", "")) for run in runs]
+        if len({workers_of(labels) for labels in parted if labels}) < 2:
+            continue
+        names = dict.fromkeys(name for labels in parted for name in labels)
+        result.change(order={name: [labels.get(name, "") for labels in parted] for name in names})
+        result.reading.runs = [
+            run._replace(labels=run.labels | labels) for run, labels in zip(runs, parted, strict=True)
+        ]
+        result.findings.append(Finding("workers", "the numbers in the benchmarks' names"))
+
+
+def _parted(benchmark: str) -> dict[str, str]:
+    name, counts, is_named = counts_in(benchmark)
+    return {"benchmark": name.strip("/ ") or "benchmark", **counts} if is_named else {}
 
 
 def find_ranks_of_one_node(results: Sequence[Result]) -> None:

@@ -16,6 +16,8 @@ _FACTOR = r"(?:1_?000(?:_?000)*|1(?:\.0*)?[eE][-+]?0?[369]|0\.0+1|60|3600)(?:\.0
 _SCALES = re.compile(
     rf"(?m)[*/]=? *\(?(?:{_FACTOR}|10 ?(?:\*\*|\^))|(?<![\w.]){_FACTOR} *\*|= *{_FACTOR};? *$"
 )
+_DIVISION = re.compile(rf"/=? *({_FACTOR})")
+_UNIT_BY_DIVISOR = {1e3: "ms", 1e6: "us", 1e9: "ns"}
 
 
 class AxisUnit(NamedTuple):
@@ -26,16 +28,29 @@ class AxisUnit(NamedTuple):
 
 
 def axis_unit(files: Sequence[Candidate]) -> AxisUnit | None:
-    """Return the one unit of all axes of time. A script that may scale its numbers shows nothing of them."""
+    """Return the one unit of all axes of time. Of scripts that scale numbers, only the plainest count."""
     scripts = [file for file in files if _PLOTS.search(file.path)]
     found: dict[str, str] = {}
     for file in scripts if len(scripts) <= _MOST_SCRIPTS else ():
         text = file.read().decode(errors="replace")
         units = [unit for _, label in _AXIS.findall(text) if (unit := _unit_of(label))]
         if units and _SCALES.search(text):
-            return None
+            if set(units) != {"s"} or not (unit := _unit_before_division(text)):
+                return None
+            units = [unit]
         found = dict.fromkeys(units, file.path) | found
     return AxisUnit(*found.popitem()) if len(found) == 1 else None
+
+
+def _unit_before_division(script: str) -> str | None:
+    """Return the unit of a script's data, if all that it scales is a time, which it divides once."""
+    lines = [line for line in script.splitlines() if _SCALES.search(line)]
+    if len(lines) != 1 or not words.has(words.split(lines[0]), "time"):
+        return None
+    divisor = _DIVISION.search(lines[0])
+    if divisor is None or len(_SCALES.findall(lines[0])) > 1:
+        return None
+    return _UNIT_BY_DIVISOR.get(float(divisor[1]))
 
 
 def _unit_of(label: str) -> str | None:

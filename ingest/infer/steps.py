@@ -59,6 +59,8 @@ def run_steps(campaign: str, files: Sequence[Candidate]) -> Inference:
     results = [_result(reading, outputs[reading.path], names[reading.path]) for reading in readings]
     all_names = list(names.values())
     echoes.drop_echoes(results)
+    if len(jobs) == len(every_job):
+        counts.find_counts_in_benchmarks(_with_runs(results))
     drop_second_accounts(_with_runs(results))
     drop_logs_of_parts(_with_runs(results))
     drop_models(_with_runs(results))

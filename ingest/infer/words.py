@@ -3,7 +3,7 @@
 import re
 import tomllib
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from importlib.resources import files
 
@@ -15,7 +15,17 @@ def _meanings(table: str) -> dict[str, str]:
     return {word: meaning for meaning, text in _LISTS[table].items() for word in text.split()}
 
 
+def _slips(word: str) -> Iterator[str]:
+    """Yield the word with one of its inner letters doubled, left out, or swapped with the next."""
+    for at in range(1, len(word) - 1):
+        yield word[: at + 1] + word[at:]
+        yield word[:at] + word[at + 1 :]
+        yield word[:at] + word[at + 1] + word[at] + word[at + 2 :]
+
+
+_OFTEN_MISSPELT = ("processes", "processors", "threads")
 COUNT_WORDS, COUNT_HINTS, UNIT_WORDS = _meanings("counts"), _meanings("hints"), _meanings("units")
+COUNT_WORDS = {slip: COUNT_WORDS[word] for word in _OFTEN_MISSPELT for slip in _slips(word)} | COUNT_WORDS
 UNIT_WORDS |= {
     prefix + word: unit
     for prefix, unit in _meanings("prefixes").items()

@@ -87,6 +87,23 @@ ONE_SERIES = {
     "a whole number among the times": logs("t{w}.log", wall_clocks),
     "a log of phases beside its total": logs("t{w}.time", "Total time: {t} s")
     | logs("t{w}.log", "Loading took {part} s\nSolving took 0.{w}7 s"),
+    "a misspelt count": {"all.log": lines("Total time: {t} s\nNumber of porcesses: {w}")},
+    "counts in the names of Go's benchmarks": {
+        "b.txt": "".join(f"BenchmarkLife/{w}_workers-12\t1\t{t * 1e9:.0f} ns/op\n" for w, t in TIMES.items())
+    },
+    "GPAW": logs(
+        "run4812{w}3.txt", "\n_gpaw:  /opt\ncores: {w}\nSCF-cycle: {part} 0.1 1.0% |\nTotal: {t} 100.0%"
+    ),
+    "a script that divides by 1000": {
+        "r.csv": "threads,time\n" + "".join(f"{w},{t * 1e3:.1f}\n" for w, t in TIMES.items()),
+        "plot.py": "times = raw / 1000\nplt.ylabel('Time [s]')\n",
+    },
+    "a row for each timer, under a merged cell": {
+        "r.csv": lines("{w},Average step time,{part}\n,Total time,{t}", "threads,what,seconds\n")
+    },
+    "a traced script": {
+        "job.out": "".join(f"+ tasks={3 * w}\n+ srun -n {w} ./a\nTime: {t} s\n" for w, t in TIMES.items())
+    },
     "a result that is called an option": {
         "all.log": lines("threads = {w}\nopt_y = 1.2{w}41\nruntime = {t}"),
     },
@@ -223,6 +240,15 @@ OTHERS = {
             for n in range(8)
         )
     },
+    "inputs by their ids": {
+        "r.csv": lines("{w},3KMH,1736,{t}\n{w},3FX3,1736,{t}9", "threads,protein_id,atoms,runtime\n")
+    },
+    "half a million": logs("results_0_5M/t{w}.log", "Time: {t} s")
+    | logs("results_5M/t{w}.log", "Time: {t}9 s"),
+    "counts in the headers of variants": {
+        "r.csv": "size,Serial (s),MPI (s) using 4 ranks,CUDA (s) using 256 threads\n100,8.1,2.3,0.4\n200,16.4,4.5,0.7\n"
+    },
+    "rows of ratios": {"r.csv": "what,serial (s),omp (s)\nSpeedup,1,3.2\nEfficiency,1,0.8\n"},
     "no threads": {"all.log": lines("threads: {w}\nTime: {t} s", "threads: 0\nTime: 1.1 s\n")},
     "exponents": {"all.log": "".join(f"p = {p}\nTime: {8 / 2**p} s\n" for p in range(4))},
     "cores of a hybrid": {
@@ -263,8 +289,16 @@ def test_each_run_counts_once(rows_of, name):
     assert {row[:2] for row in rows_of(name)} == {(w, 3) for w in TIMES}
 
 
-@pytest.mark.parametrize("name", ["counts in the variants' names", "dictionaries among other lines"])
-def test_each_variant_has_a_whole_series(rows_of, name):
+@pytest.mark.parametrize(
+    "name",
+    [
+        "counts in the variants' names",
+        "dictionaries among other lines",
+        "inputs by their ids",
+        "half a million",
+    ],
+)
+def test_each_variant_or_input_has_a_whole_series(rows_of, name):
     speedups = [row[3] for row in rows_of(name)]
     assert speedups == pytest.approx([row[3] for row in SERIES for _ in range(2)], rel=1e-3)
 
@@ -353,3 +387,11 @@ def test_a_dump_of_everything_gives_no_row(rows_of):
 
 def test_one_drifting_point_among_many_keeps_its_median(rows_of):
     assert [row[1] for row in rows_of("a drift at one of many points")] == [8] * 12
+
+
+def test_a_header_gives_its_variant_a_count(rows_of):
+    assert [row[0] for row in rows_of("counts in the headers of variants")] == [1, 1, 1, 1, 4, 4]
+
+
+def test_ratios_are_no_times(rows_of):
+    assert rows_of("rows of ratios") == []

@@ -19,6 +19,7 @@ Remark = tuple[int, str, Literal["ok", "partial", "failed"]]  # file, text, stat
 
 # A launcher's message or a ruled line, which ends no table.
 _NO_TEXT = r"^[-=+|_\s]+$|^(?:srun|slurmstepd|sbatch|mpirun|mpiexec)\b|^\[[\w.-]+:\d+\]| NCCL (?:INFO|WARN) "
+_LINES_OF_A_HABIT = 3  # So many earlier lines show how many decimals a program prints.
 _NO_VALUE = ["-", "--", "N/A", "n/a", "NA"]
 _VALUES = pl.Schema(
     {"file": pl.Int32(), "line": pl.Int32(), "rank": pl.Int32()}
@@ -212,7 +213,7 @@ def _table_rows(lines: pl.DataFrame, rule: Rule, rules: Rules, remarks: list[Rem
 
 def _without_cut(values: pl.DataFrame, unfinished: Mapping[int, int], remarks: list[Remark]) -> pl.DataFrame:
     ends = pl.DataFrame({"file": list(unfinished), "line": list(unfinished.values())}).cast(pl.Int32)
-    cut = set()
+    cut, whole = set(), _with_fixed_endings(values.join(ends, on="file", how="semi"))
     for row in values.join(ends, on=["file", "line"]).iter_rows(named=True):
         others = [
             str(row[name])
@@ -221,7 +222,7 @@ def _without_cut(values: pl.DataFrame, unfinished: Mapping[int, int], remarks: l
         ]
         if row["unit"] and row["unit"] not in ("s", "ms", "us", "ns"):
             others.append(row["unit"])
-        if may_be_cut(row["text"], row["raw"], others):
+        if may_be_cut(row["text"], row["raw"], others) and (row["file"], row["metric"]) not in whole:
             cut.add(row["file"])
     remarks += [
         (
@@ -235,6 +236,19 @@ def _without_cut(values: pl.DataFrame, unfinished: Mapping[int, int], remarks: l
     return values.join(
         ends.filter(pl.col("file").is_in(cut)), on=["file", "line"], how="anti", maintain_order="left"
     )
+
+
+def _with_fixed_endings(values: pl.DataFrame) -> set[tuple[int, str]]:
+    """Return each file and metric whose several lines all end in a value with equally many decimals."""
+    decimals = pl.col("raw").str.extract(r"^\d+\.(\d+)$").str.len_bytes()
+    ends_line = pl.col("text").str.strip_chars_end().str.ends_with(pl.col("raw"))
+    habits = (
+        values.select("file", "metric", decimals=pl.when(ends_line).then(decimals).otherwise(0).fill_null(0))
+        .group_by("file", "metric")
+        .agg(pl.len(), fewest=pl.col("decimals").min(), most=pl.col("decimals").max())
+        .filter(pl.col("len") > _LINES_OF_A_HABIT, pl.col("fewest") > 0, pl.col("fewest") == pl.col("most"))
+    )
+    return set(habits.select("file", "metric").iter_rows())
 
 
 def _with_counts(runs: pl.DataFrame, remarks: list[Remark]) -> pl.DataFrame:

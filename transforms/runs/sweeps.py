@@ -30,7 +30,8 @@ _STEADY = 0.8
 _CYCLIC = 0.05
 _LONGEST_CYCLE = 64
 _DRIFT = "their times move steadily"
-_POINTS_FOR_A_DRIFT = 10  # among so many, one drifts as the machine warms up or gets busy
+# Repetitions drift too, as a machine warms up or gets busy: at up to a quarter of the points past the first six.
+_FEWEST_POINTS, _DRIFTING_SHARE = 6, 0.25
 _ADVICE = (
     "Name what differs with `order` or a `metrics.labels` rule in perflake.toml, "
     "or set `repeated = true` there if they are repetitions"
@@ -139,7 +140,7 @@ def _beyond_chance(signs: list[_Sign], runs: pl.DataFrame) -> list[_Sign]:
         sign
         for sign in signs
         if _DRIFT not in sign.text
-        or points[sign.job, sign.runs] < _POINTS_FOR_A_DRIFT * uneven[sign.job, sign.runs]
+        or uneven[sign.job, sign.runs] > _DRIFTING_SHARE * (points[sign.job, sign.runs] - _FEWEST_POINTS)
     ]
 
 

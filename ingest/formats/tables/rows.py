@@ -23,7 +23,9 @@ _SURELY_A_SUMMARY = re.compile(r"(?i)total|average|promedio|moyenne|mittelwert")
 
 def as_runs(table: CellTable, only: Mapping[str, Sequence[str]], steps: str | None = None) -> CellTable:
     """Return the rows of a table that are runs, each with all of its labels."""
-    return last_of_each_run(filled_down(without_summaries(selected(table, only))), steps)
+    if only:  # A merged cell's text may stand in a row that is left out.
+        table = selected(filled_down(table), only)
+    return last_of_each_run(filled_down(without_summaries(table)), steps)
 
 
 def selected(table: CellTable, only: Mapping[str, Sequence[str]]) -> CellTable:
@@ -58,7 +60,8 @@ def without_summaries(table: CellTable) -> CellTable:
         texts = set(column)
         # Where no header names the quantity, a row's name does.
         derived = set(filter(_DERIVED.search, texts))
-        if not is_wide and not (derived and any(map(_TIME.search, texts - derived))):
+        are_quantities = len(derived) > 1 or any(map(_TIME.search, texts - derived))
+        if not is_wide and not are_quantities:
             derived = set()
         words = derived | set(filter(_SUMMARY.fullmatch, texts))
         if not words:

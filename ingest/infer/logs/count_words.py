@@ -7,7 +7,7 @@ from perflake.ingest.infer.logs.fields import Field, words_in
 from perflake.ingest.infer.logs.roles import AXIS, IMPLEMENTATIONS, PER_STEP, Meaning
 from perflake.ingest.infer.model import BLOCK_THREADS
 
-_LAUNCHERS = {"mpirun", "mpiexec", "srun", "aprun", "ibrun", "jsrun", "bsub", "sbatch"}
+LAUNCHERS = {"mpirun", "mpiexec", "srun", "aprun", "ibrun", "jsrun", "bsub", "sbatch"}
 _RANKS = (("world", "size"), ("mpi", "size"), ("comm", "size"), ("comm", "sz"), ("task", "count"))
 _ORDINALS = ("number", "numero", "no", "nr", "num")
 _LINKS = ("is", "to", "used", "count", "of", "de", "di")  # as in "a thread count of 4"
@@ -18,10 +18,10 @@ _AXIS = re.compile(r"(?i)(?<![\w.])(?:n?p|n?procs?_?|n?ranks_?)[xyz]\s*[:=]?\s*$
 def count_or_index(field: Field, key: tuple[str, ...], earlier: dict[Field, Meaning]) -> Meaning | None:
     line = words_in(field.before)
     if re.search(r"(?:^|\s)--?(?:np|n|ntasks)[ =]$", field.before) and (
-        _LAUNCHERS & set(line) or key[-1] != "n"
+        LAUNCHERS & set(line) or key[-1] != "n"
     ):
         return Meaning("count", "ranks")
-    if _LAUNCHERS & set(line) and field.before.endswith((" -N ", " -c ")):
+    if LAUNCHERS & set(line) and field.before.endswith((" -N ", " -c ")):
         return Meaning("count", "nodes" if field.before.endswith("N ") else "threads")
     last = list(earlier.values())[-1] if earlier else None
     if last and last.role == "index" and (key in (("of",), ("out", "of")) or field.before.endswith("0/")):

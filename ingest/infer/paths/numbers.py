@@ -192,7 +192,7 @@ class PathNumbers:
                 column.label = INCIDENTAL
 
     def _by_ranks(self, column: PathColumn) -> None:
-        """A number of which the stated ranks are always the same multiple counts the nodes."""
+        """A number of which the stated ranks are always the same multiple counts the nodes, or their ranks."""
         shares = set()
         for result in self._paths.holders(column):
             ranks = values.whole_numbers(result.own_values("ranks"))
@@ -203,7 +203,8 @@ class PathNumbers:
         share = shares.pop()
         is_free = "nodes" not in self._paths.counts_beside(column)
         if is_free and not shares and len(column.texts) > 2 and share.is_integer() and 1 < share <= 256:
-            column.label, column.evidence = "nodes", f"each has {share:.0f} of the ranks that the text states"
+            column.label = "ranks_per_node" if column.slot.word == "mpi" else "nodes"
+            column.evidence = f"the text states {share:.0f} times as many ranks"
 
     def _by_hint(self, column: PathColumn) -> None:
         slot, numbers = column.slot, values.whole_numbers(column.texts)

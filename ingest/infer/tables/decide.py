@@ -72,9 +72,10 @@ def rows_to_select(plan: TablePlan) -> dict[str, list[str]]:
     for column in plan.free:
         if wanted := _wanted_cells(column):
             return {column.header: wanted}
-        if column.is_numeric or not column.says("phase_column") or not column.varies:
-            continue
         names = [ColumnFacts(text, ["1.5"]) for text in column.texts[:200]]
+        names_timers = sum(name.has("time") for name in names) > max(1, len(names) / 3)
+        if column.is_numeric or not (column.says("phase_column") or names_timers) or not column.varies:
+            continue
         has_value = any(other.says("value") and other.is_numeric for other in plan.free)
         if has_value:
             names = [name for name in names if timers.may_be_times(name) and timers.is_named_time(name)]

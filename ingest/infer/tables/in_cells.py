@@ -55,7 +55,7 @@ def _parted(column: ColumnFacts) -> dict[str, dict[str, str]]:
     levels: dict[tuple[str, str], set[float]] = defaultdict(set)
     guessed = set()
     for text in column.texts:
-        name, counts, is_named = (column.says("command") and _counts_in_command(text)) or _counts_in(text)
+        name, counts, is_named = (column.says("command") and _counts_in_command(text)) or counts_in(text)
         if counts:
             parted[text] = {"name": name, **counts}
             for label, number in counts.items():
@@ -70,7 +70,7 @@ def _parted(column: ColumnFacts) -> dict[str, dict[str, str]]:
 
 
 def _counts_in_command(text: str) -> tuple[str, dict[str, str], bool] | None:
-    """Return what `_counts_in` does, for a command such as `mpirun -np 4 ./a`. Its name has N for a count."""
+    """Return what `counts_in` does, for a command such as `mpirun -np 4 ./a`. Its name has N for a count."""
     command = commands.parse(text)
     name = command.text
     for part in sorted(command.counts, key=lambda part: -part.start):
@@ -78,7 +78,7 @@ def _counts_in_command(text: str) -> tuple[str, dict[str, str], bool] | None:
     return (name, command.labels(command.counts), True) if command.counts else None
 
 
-def _counts_in(text: str) -> tuple[str, dict[str, str], bool]:
+def counts_in(text: str) -> tuple[str, dict[str, str], bool]:
     """Return a cell's name, its counts, and whether a word such as `threads` calls them counts."""
     grid = _GRID.search(text)
     if grid and "hybrid" in text.lower():

@@ -16,6 +16,7 @@ from perflake.ingest.infer.tables import timers
 from perflake.ingest.infer.tables.facts import (
     HEADER_WORDS,
     ColumnFacts,
+    among,
     explains,
     is_round,
     points_by,
@@ -139,6 +140,7 @@ def _settle_text(plan: TablePlan, column: ColumnFacts, shared_headers: frozenset
         set(points_by(plan.separating, plan.height))
     )
     is_result = column.has("outcome") and not column.has("input", "size", "option", "variant")
+    is_result &= not _identifies_inputs(column)
     is_result |= column.says("quantity") and all(map(_FRACTION.search, column.texts))  # such as 1.25x
     if column.says("machine") and not plan.column_with("machine") and not is_input:
         plan.give(column, "machine", "other")
@@ -166,6 +168,13 @@ def _settle_text(plan: TablePlan, column: ColumnFacts, shared_headers: frozenset
         plan.keep_as("problem", column, "size" if column.varies else None)
     else:
         plan.keep_as("context", column)
+
+
+def _identifies_inputs(column: ColumnFacts) -> bool:
+    """Return whether a column is such as `protein_id`, and not the id of a run, a job or a device."""
+    things = [word for word in column.words if word != "id" and word not in words.COUNT_WORDS]
+    is_of_a_run = among(things, "aside", "counter", "experiment", "own_rank", "run_ids")
+    return "id" in column.words and bool(things) and not is_of_a_run and not words.has(things, "outcome")
 
 
 def _is_grid_of_workers(column: ColumnFacts, plan: TablePlan) -> bool:

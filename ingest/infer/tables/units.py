@@ -110,7 +110,7 @@ def take_unit_of_axis(plans: list[TablePlan], find: Callable[[], AxisUnit | None
             "unit", axis.unit, f"the axis in {axis.script}"
         )
         plan.assumed[plan.assumed.index(_SECONDS_ASSUMED)] = (
-            f"the times name no unit, and were taken as {axis.unit}, like the axis in {axis.script}"
+            f"the times name no unit, and were taken as {axis.unit}, by the axis in {axis.script}"
         )
         plan.script = axis.script
         _state_unit(plan, axis.unit)

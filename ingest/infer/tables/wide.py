@@ -18,11 +18,13 @@ from perflake.ingest.infer.tables.facts import (
     are_alike,
     are_consecutive,
     are_counts,
+    is_on_gpu,
     is_quotient,
     is_sum,
     points_by,
     ratios,
 )
+from perflake.ingest.infer.tables.in_cells import counts_in
 from perflake.ingest.infer.tables.plan import TablePlan
 from perflake.ingest.infer.tables.variants import crossed
 from perflake.vocabulary import WORKER_COUNTS
@@ -258,7 +260,16 @@ def _by_variants(plan: TablePlan, candidates: list[ColumnFacts], speedups: list[
         return {}
     labels = crossed(list(chosen))
     wide = {column: labels.get(name, {"variant": name}) for name, column in chosen.items()}
-    return _with_baseline(wide, speedups)
+    return _with_baseline(wide if plan.counts else _with_counts(wide), speedups)
+
+
+def _with_counts(wide: Wide) -> Wide:
+    """Return the labels with the counts in headers such as `MPI on 4 ranks`, other than a GPU's threads."""
+    counted = {}
+    for column, labels in wide.items():
+        _, counts, is_named = counts_in(column.title)
+        counted[column] = labels | counts if is_named and not is_on_gpu(column.words) else labels
+    return counted
 
 
 def _may_all_be_variants(

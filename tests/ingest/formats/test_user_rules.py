@@ -190,6 +190,12 @@ def test_a_number_that_ends_the_file_needs_a_line_end():
     assert apply(TIME, "Time: 1.2 s", "value") == [(1.2,)]
 
 
+def test_a_last_number_with_the_usual_decimals_is_whole():
+    earlier = "Time: 1.25\nTime: 1.50\nTime: 1.75\n"
+    assert apply(TIME, earlier + "Time: 1.31", "value")[3:] == [(1.31,)]
+    assert apply(TIME, earlier + "Time: 1.3", "value")[3:] == []
+
+
 def test_files_of_one_batch_have_their_own_rules():
     tables = [TIME, {"time": r"Wall (\S+)"}, {"time": "("}]
     files = [File(n, "f", b"Time: 1\nWall 2\n", metrics=each) for n, each in enumerate(tables)]
