@@ -54,8 +54,8 @@ def known_in(samples: Sequence[Sample]) -> dict[str, list[Known]]:
         free = [file for file in files if _is_free(known.get(file.path, []), format) and _fits(format, file)]
         if format.next_view != "speedups":
             # These give no times to compare. Those that give no results at all leave the file to others.
-            for file in free if format.next_view else ():
-                known[file.path].append(Known(format))
+            for number in _recognised(format, free) if format.next_view else ():
+                known[files[number].path].append(Known(format))
             continue
         for number, result in _parsed(format, free).items():
             known[files[number].path].append(result)
@@ -68,6 +68,13 @@ def paths_with_faults(samples: Sequence[Sample]) -> set[str]:
         return set()
     faults = known_faults(split_lines(list(range(len(samples))), [sample.data for sample in samples]))
     return {samples[number].path for number in faults["file"]}
+
+
+def _recognised(format: Format, files: list[File]) -> list[int]:
+    """Return the numbers of a profiler's files. A marker such as `Total Time (` alone shows none."""
+    if format.owns:
+        return [file.number for file in files]
+    return list(_parsed(format, files))
 
 
 def _is_free(earlier: list[Known], format: Format) -> bool:

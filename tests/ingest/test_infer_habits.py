@@ -35,6 +35,11 @@ def wall_clocks(w, t):
     return "\n".join(f"Step {n}\nWall clock {text}" for n, text in enumerate(sorted(totals, key=float), 1))
 
 
+def mpip_report(w, t):
+    ranks = "".join(f"  {rank}  {t - rank / 100:.3f}  0.1  2.00\n" for rank in range(w))
+    return f"@ mpiP\nTask    AppTime    MPITime     MPI%\n{ranks}  *  {w * t}  0.8  2.00"
+
+
 ONE_SERIES = {
     "a count of GPUs": {"r.csv": lines("{w},{t},./a {w}", "gpu_count,time,command\n")},
     "devices": {"r.csv": lines("63,{w},{t}", "threads,devices,time\n")},
@@ -104,6 +109,21 @@ ONE_SERIES = {
     "a traced script": {
         "job.out": "".join(f"+ tasks={3 * w}\n+ srun -n {w} ./a\nTime: {t} s\n" for w, t in TIMES.items())
     },
+    "words of Nsight in a log": logs("t{w}.log", "Total Time (s): {t}"),
+    "words of Nsight in a header": {"r.csv": lines("{w},{t}", "Cores used,Total Time (s)\n")},
+    "a book beside the logs": logs("t{w}.log", "Time: {t} s")
+    | {
+        f"in/{book}.txt": "".join(
+            f"{'ab'[n % 2] * (n // 40 + 1)} {'c' * (n % 40)} said\n" for n in range(1200)
+        )
+        + f"and the second time: {book}7\n"
+        for book in (1, 2)
+    },
+    "mpiP": logs("{w}procs.mpiP", mpip_report),
+    "the slowest worker": {"r.csv": lines("{w},{part},{t}", "workers,avg_worker_time_s,max_worker_time_s\n")},
+    "a comma that ends an object": logs(
+        "t{w}.json", '{{\n "size": 10,\n "note": "a,}}",\n "time_s": {t},\n}}'
+    ),
     "a result that is called an option": {
         "all.log": lines("threads = {w}\nopt_y = 1.2{w}41\nruntime = {t}"),
     },
@@ -249,6 +269,13 @@ OTHERS = {
         "r.csv": "size,Serial (s),MPI (s) using 4 ranks,CUDA (s) using 256 threads\n100,8.1,2.3,0.4\n200,16.4,4.5,0.7\n"
     },
     "rows of ratios": {"r.csv": "what,serial (s),omp (s)\nSpeedup,1,3.2\nEfficiency,1,0.8\n"},
+    "a script that grades its runs": {
+        "job.sh": "#SBATCH -o job.out\n"
+        + "".join(f"mpirun -n {w} ./mpi -n {size}\n" for size in (500, 900) for w in TIMES)
+        + "mpirun -n 1 ./grade\n",
+        "job.out": "".join(lines(f"n = {size}, time = {{t}}{size // 100} s") for size in (500, 900))
+        + "Strong scaling and weak scaling are graded\n",
+    },
     "no threads": {"all.log": lines("threads: {w}\nTime: {t} s", "threads: 0\nTime: 1.1 s\n")},
     "exponents": {"all.log": "".join(f"p = {p}\nTime: {8 / 2**p} s\n" for p in range(4))},
     "cores of a hybrid": {
@@ -296,6 +323,7 @@ def test_each_run_counts_once(rows_of, name):
         "dictionaries among other lines",
         "inputs by their ids",
         "half a million",
+        "a script that grades its runs",
     ],
 )
 def test_each_variant_or_input_has_a_whole_series(rows_of, name):

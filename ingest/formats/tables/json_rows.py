@@ -31,6 +31,8 @@ _ASIDE = r"(?:#|//|```)[^\n]*+"
 _OPENING = re.compile(rf"(?:\s|{_ASIDE})*+(\[?)(?:\s|{_ASIDE})*+\{{".encode())
 _GAP = re.compile(rf"(?:[\s,\[\]]|{_ASIDE})*+")  # with the brackets of an array that was appended
 _LINE_OF_JSON = re.compile(rb'(?m)^[ \t]*\{"[^\n]*\},?[ \t]*$')
+_MAY_END_IN_A_COMMA = re.compile(rb",\s*+[]}]")
+_STRING_OR_LAST_COMMA = re.compile(rb'("(?:[^"\\\n]|\\.)*+"?)|,(?=\s*+[]}])')
 _NAMES_TIMES = re.compile(r"(?i)time|elapsed|duration|seconds|(?:^|_)[mun]?s$|samples")
 _NAMES_PARTS = re.compile(
     r"(?i)epoch|step|iter|frame|batch|phase|stage|history|rank|calls?(?:_|$)|timers|regions|breakdown|(?:^|_)per_"
@@ -54,6 +56,8 @@ def read(data: bytes) -> list[CellTable]:
     """Return the one table of a file of JSON."""
     opening = _OPENING.match(data[:_PEEK_BYTES])
     losses: list[str] = []
+    if _MAY_END_IN_A_COMMA.search(data):  # A loop of printf leaves one after the last member.
+        data = _STRING_OR_LAST_COMMA.sub(rb"\1", data)
     if opening and (opening[1] or not _LINE_OF_JSON.search(data, 0, _PEEK_BYTES) or _is_document(data)):
         documents = _documents(data.decode(errors="replace"), bool(opening[1]), losses)
     else:

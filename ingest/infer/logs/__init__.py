@@ -262,6 +262,8 @@ def _label_from_scripts(jobs: Sequence[LogJob], job_scripts: Sequence[Sample]) -
         # A script that appends to its log may have been run several times.
         if len(turns) == 1 or (turns and b">>" in script.data and not len(job.marks) % len(turns)):
             turns *= len(job.marks) // len(turns)
+        if len(turns) > len(job.marks):
+            turns = _timed_turns(turns, job)
         if len(turns) != len(job.marks):
             continue
         is_recorded = job.known and any(run.command for run in job.known.runs)
@@ -278,3 +280,18 @@ def _label_from_scripts(jobs: Sequence[LogJob], job_scripts: Sequence[Sample]) -
                 if "." not in name and "" in texts and "1" in texts:
                     unset = ["" if text else "unset" for text in texts]
                     job.labels[f"options.{name}"] = TextLabel("count", [], unset, False, script.path)
+
+
+def _timed_turns(turns: list[dict[str, str]], job: LogJob) -> list[dict[str, str]]:
+    """Return the turns without the other programs before or after them, if the log's own labels agree."""
+    printed = [label.values for label in job.labels.values() if len(set(label.values)) > 1]
+    fitting = []
+    for start in range(len(turns) - len(job.marks) + 1):
+        kept = turns[start : start + len(job.marks)]
+        others = turns[:start] + turns[start + len(kept) :]
+        programs = {turn.get("options.program") for turn in kept}
+        if any(turn.get("options.program") in programs for turn in others):
+            continue
+        if any([turn.get(name, "") for turn in kept] in printed for name in kept[-1]):
+            fitting.append(kept)
+    return fitting[0] if len(fitting) == 1 else []

@@ -104,7 +104,8 @@ def _reading(
         if name in HARDWARE and any("max" in f.key for f in label.fields)
     )
     reading.last_step = steps.last_step(job.main) if job.style == "cumulative" else 0
-    reading.says_weak = any("weak scaling" in template.lower() for template in job.main.lines)
+    text = "\n".join(job.main.lines).lower()
+    reading.says_weak = "weak scaling" in text and "strong scaling" not in text
     reading.unexplained = unexplained_numbers(job)
     reading.script = max((label.script for label in job.labels.values()), default="")
     reading.wording = _wording(job)

@@ -19,6 +19,7 @@ from perflake.transforms.units import to_si
 TOTAL, PLAIN, WORK, OTHER, PART = range(5)
 BARE = Timer((), (), (), None, None, False)  # a number alone on its line
 WALL_WORDS = {"elapsed", "execution", "wall", "runtime", "took"}
+_MOST_TEMPLATES_OF_A_LOG = 1000
 _LSF_RUN_TIME = re.compile(r"    Run time : +0 sec\.")
 
 
@@ -43,7 +44,7 @@ def timers_in(text: LogText, taken: set[int]) -> Timers:
         for field, meaning in meanings_of(template).items():
             if field.is_whole and not meaning.timer:
                 meaning = _as_with_a_fraction(field, text) or meaning
-            if meaning.timer and lines[0][0] not in taken:
+            if meaning.timer and lines[0][0] not in taken and not _is_in_prose(field, text):
                 unit = meaning.unit or (None if field.kind == "duration" else stated)
                 timers[_as_printed(meaning.timer, field, text)] += ticks_of(text, field, unit)
     timers = {timer: _in_one_unit(sorted(ticks)) for timer, ticks in _own_timers(timers).items() if ticks}
@@ -57,6 +58,12 @@ def timers_in(text: LogText, taken: set[int]) -> Timers:
         timer._replace(subject=tuple(word for word in timer.subject if word not in shared)): ticks
         for timer, ticks in timers.items()
     }
+
+
+def _is_in_prose(field: Field, text: LogText) -> bool:
+    """Return whether a whole number follows a word for time in a book or a word list, a program's data."""
+    is_varied = len(text.lines) > _MOST_TEMPLATES_OF_A_LOG
+    return is_varied and field.is_whole and not (field.is_assigned and words.unit_of(field.suffix[:1]))
 
 
 def is_of_a_job(tick: Tick) -> bool:

@@ -242,6 +242,8 @@ def _slowest_rank(timer: ColumnFacts, candidates: Sequence[ColumnFacts]) -> Colu
     most = next(maxima, None)
     if most is None or not timer.says("mean", "least"):
         return None
+    if most.says("own_rank"):  # as in `max_worker_time`
+        return most
     pairs = [(time, top) for time, top in zip(timer.values, most.values, strict=True) if time and top]
     equal = [time for time, top in pairs if time == top and len(f"{time:g}") > 3]
     unequal = [time for time, top in pairs if time != top]
