@@ -7,7 +7,6 @@ from typing import Any
 
 from perflake.ingest.infer import words
 from perflake.ingest.infer.logs.fields import is_implementation
-from perflake.ingest.infer.logs.jobs import is_serial
 from perflake.ingest.infer.model import Finding, SampledRun
 from perflake.ingest.infer.paths.naming import is_baseline
 from perflake.ingest.infer.results import Result, problem_of, workers_of
@@ -141,7 +140,7 @@ def _one_worker_for_serial_timers(result: Result) -> None:
         return
 
     def with_counts(labels: dict[str, str]) -> dict[str, str]:
-        return labels | counts if is_serial(labels.get("variant", "")) else labels
+        return labels | counts if words.is_serial(labels.get("variant", "")) else labels
 
     rules: list[Any] = [
         rule | {"labels": with_counts(rule["labels"])}

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from statistics import median
 
 from perflake.ingest.infer import values, words
-from perflake.ingest.infer.logs.jobs import is_serial
 from perflake.ingest.infer.model import BLOCK_THREADS, Finding
 from perflake.ingest.infer.results import Point, Result, point_of, workers_of
 from perflake.ingest.infer.series import gains
@@ -117,7 +116,7 @@ def drop_cpus_of_serial_runs(results: Sequence[Result]) -> None:
     """The CPUs that the log of a serial run names are those that its job was given."""
     for result in results:
         is_fixed = result.reading.roles.get("workers") == "count" and len(result.own_values("workers")) == 1
-        if is_fixed and is_serial(result.path) and "variant" not in result.own_names():
+        if is_fixed and words.is_serial(result.path) and "variant" not in result.own_names():
             result.drop_label("workers")
 
 

@@ -99,3 +99,11 @@ def unit_of(words: Iterable[str]) -> str | None:
     """Return the last unit of time among the words, as `perflake.transforms.units` spells it."""
     units = [UNIT_WORDS[word] for word in words if word in UNIT_WORDS]
     return units[-1] if units else None
+
+
+def is_serial(variant: str) -> bool:
+    """Return whether a variant's name says that it runs on one worker."""
+    parts = split(variant)
+    parallel = {"omp", "openmp", "mpi", "hybrid", "pthread", "pthreads", "parallel", "par", "threaded"}
+    named = set(only(parts, "serial")) - {"baseline", "original", "orig"}
+    return bool(named) and not parallel & set(parts) and not has(parts, "accelerator")

@@ -10,9 +10,9 @@ _EXTENSIONS: dict[Kind, str] = {
     "source": """c h cc cpp cxx hpp hh cu cuh cl hip f f77 f90 f95 f03 py ipynb r rmd jl java scala rs go
         js ts pl rb lua m gp gnu gnuplot plt p mk cmake in am ac toml ini cfg conf css bat ps1 ll ptx
         par inp lmp nml mdp prm scf jinja j2 d hy lisp clj hs cs kt swift tcl awk
-        config nf lock rproj nb mw sql""",
+        upf config nf lock rproj nb mw sql""",
     "plot": "png jpg jpeg gif svg eps ps pdf bmp pgm ppm tif tiff webp mp4 vtk vtu bov fig",
-    "document": "md qmd adoc rst tex bib html htm doc docx odt ppt pptx rtf org",
+    "document": "md qmd adoc rst tex bib html htm doc docx odt ppt pptx rtf org aux toc bbl blg fls",
     "binary": "so a exe x bin pyc class jar mod npy npz pkl h5 hdf5 nc swp",
     "private": "pem key crt p12 pfx env netrc kdbx gpg",
 }
@@ -28,6 +28,7 @@ _BY_NAME: dict[str, Kind] = {
 }
 _README = re.compile(r"readme[-_ ]")
 _JOB_OUTPUT = re.compile(r"\.(?:out|log|stdout|o\d+)$")
+_TEX_LOG = re.compile(rb"This is \w*TeX, ")
 _INCLUDE = re.compile(rb'(?m)^#include ?[<"]')  # which shows an editor's backup of a source file
 # The reports of rocprof-compute, gprof and Valgrind, which time kernels or functions and no run.
 _ANALYSIS = re.compile(rb"\n0\.1 Top Kernels|\AFlat profile:\n|\Adesc: I1 cache:|\A# callgrind format")
@@ -49,6 +50,8 @@ def kind_of(path: str, head: bytes = b"") -> Kind:
         return named
     if b"\0" in head[:4096] or head.startswith(b"PK\3\4"):
         return "binary"
+    if _TEX_LOG.match(head):
+        return "document"
     if _JOB_OUTPUT.search(name):  # even if the job began by printing its script
         return "output"
     if _ANALYSIS.search(head[:8192]):

@@ -124,6 +124,21 @@ ONE_SERIES = {
     "a comma that ends an object": logs(
         "t{w}.json", '{{\n "size": 10,\n "note": "a,}}",\n "time_s": {t},\n}}'
     ),
+    "a header in one file only": {
+        "results.csv": f"graph,threads,time (s),work\nroads,1,{TIMES[1]},2.5\n",
+        "results_final.csv": "".join(f"roads,{w},{t},2.{w}\n" for w, t in TIMES.items() if w > 1),
+    },
+    "a rate with spaces": {"r.csv": lines("{w},{t},1{w}00.5", "threads,exec time (s),updates / sec\n")},
+    "a log of LaTeX": logs("t{w}.log", "Time: {t} s")
+    | {"report.log": "This is pdfTeX, Version 3.14\n 56i,11n,65p,1006b,1800s stack positions\n"},
+    "deal.II": logs(
+        "output_t{w}",
+        lambda w, t: "".join(
+            f"| Total wallclock time elapsed since start    | {so_far}s |  |\n"
+            "| Section | no. calls | wall time | % of total |\n| Solve | 1 | 0.01s | 1% |\n"
+            for so_far in (0.5, t)
+        ),
+    ),
     "a result that is called an option": {
         "all.log": lines("threads = {w}\nopt_y = 1.2{w}41\nruntime = {t}"),
     },
@@ -266,7 +281,8 @@ OTHERS = {
     "half a million": logs("results_0_5M/t{w}.log", "Time: {t} s")
     | logs("results_5M/t{w}.log", "Time: {t}9 s"),
     "counts in the headers of variants": {
-        "r.csv": "size,Serial (s),MPI (s) using 4 ranks,CUDA (s) using 256 threads\n100,8.1,2.3,0.4\n200,16.4,4.5,0.7\n"
+        "r.csv": "size,Serial (s),MPI (s) using 4 ranks,CUDA (s) using 256 threads\n"
+        "100,8.1,2.3,0.4\n200,16.4,4.5,0.7\n"
     },
     "rows of ratios": {"r.csv": "what,serial (s),omp (s)\nSpeedup,1,3.2\nEfficiency,1,0.8\n"},
     "a script that grades its runs": {
@@ -276,6 +292,11 @@ OTHERS = {
         "job.out": "".join(lines(f"n = {size}, time = {{t}}{size // 100} s") for size in (500, 900))
         + "Strong scaling and weak scaling are graded\n",
     },
+    "serial rows with the count beside them": {
+        "r.csv": lines("Serial,{w},9.0{w}\nParallel,{w},{t}", "type,threads,time\n")
+    },
+    "a corner that names the rows": {"times.csv": lines("{w},{t},1{t}", "P\\N,1000,2000\n")},
+    "timers with a letter each": {"r.csv": lines("{w},{t},{part}", "threads,m_time (s),a_time (s)\n")},
     "no threads": {"all.log": lines("threads: {w}\nTime: {t} s", "threads: 0\nTime: 1.1 s\n")},
     "exponents": {"all.log": "".join(f"p = {p}\nTime: {8 / 2**p} s\n" for p in range(4))},
     "cores of a hybrid": {
@@ -423,3 +444,17 @@ def test_a_header_gives_its_variant_a_count(rows_of):
 
 def test_ratios_are_no_times(rows_of):
     assert rows_of("rows of ratios") == []
+
+
+def test_serial_rows_are_repetitions_on_one_worker(rows_of):
+    assert [row[:2] for row in rows_of("serial rows with the count beside them")] == [
+        (1, 1), (1, 4), (2, 1), (4, 1), (8, 1),
+    ]  # fmt: skip
+
+
+def test_a_corner_names_the_count_of_the_rows(rows_of):
+    assert [row[0] for row in rows_of("a corner that names the rows")] == sorted([*TIMES] * 2)
+
+
+def test_a_letter_before_a_timer_is_no_article(rows_of):
+    assert rows_of("timers with a letter each") == []

@@ -30,7 +30,7 @@ _STEADY = 0.8
 _CYCLIC = 0.05
 _LONGEST_CYCLE = 64
 _DRIFT = "their times move steadily"
-# Repetitions drift too, as a machine warms up or gets busy: at up to a quarter of the points past the first six.
+# Repetitions drift too, as a machine warms up or gets busy. That explains a share of the points past a few.
 _FEWEST_POINTS, _DRIFTING_SHARE = 6, 0.25
 _ADVICE = (
     "Name what differs with `order` or a `metrics.labels` rule in perflake.toml, "

@@ -4,7 +4,6 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from perflake.ingest.infer import words
 from perflake.ingest.infer.known import Known
 from perflake.ingest.infer.logs.choice import Choice
 from perflake.ingest.infer.logs.fields import Field
@@ -60,14 +59,6 @@ class LogJob:
         if self.known:
             return self.known.runs[turn].run.time_s or 0.0
         return max(tick.time_s for tick in self.marks[turn].ticks)
-
-
-def is_serial(variant: str) -> bool:
-    """Return whether a variant's name says that it runs on one worker."""
-    parts = words.split(variant)
-    parallel = {"omp", "openmp", "mpi", "hybrid", "pthread", "pthreads", "parallel", "par", "threaded"}
-    named = set(words.only(parts, "serial")) - {"baseline", "original", "orig"}
-    return bool(named) and not parallel & set(parts) and not words.has(parts, "accelerator")
 
 
 def index_field(tick: Tick, *names: str) -> Field | None:

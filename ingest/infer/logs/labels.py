@@ -10,7 +10,7 @@ from itertools import pairwise
 from perflake.ingest.infer import values, words
 from perflake.ingest.infer.logs.count_words import LAUNCHERS
 from perflake.ingest.infer.logs.fields import TITLE, Field, is_implementation, words_in
-from perflake.ingest.infer.logs.jobs import LogJob, TextLabel, is_serial
+from perflake.ingest.infer.logs.jobs import LogJob, TextLabel
 from perflake.ingest.infer.logs.meanings import meanings_of
 from perflake.ingest.infer.logs.roles import AXIS, PROCESS_GRID
 from perflake.ingest.infer.logs.scopes import DIRECTIVES, scope_by_variant, settle_counts
@@ -193,7 +193,9 @@ def _in_main(job: LogJob, role: str, fields: list[Field]) -> TextLabel | None:
     if not printed:
         return None
     lines = [mark.line for mark in job.marks]
-    parallel = [mark.line for mark in job.marks if not is_serial(mark.labels.get("variant", ""))] or lines
+    parallel = [
+        mark.line for mark in job.marks if not words.is_serial(mark.labels.get("variant", ""))
+    ] or lines
     leads = printed[0].line <= parallel[0] or printed[-1].line <= lines[-1]
     is_inline = _on_timer_lines(printed, job)
     if not leads and (role == "unknown" or fields[0].kind != "number") and role != "size" and not is_inline:

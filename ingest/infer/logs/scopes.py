@@ -5,7 +5,7 @@ from itertools import permutations
 
 from perflake.ingest.infer import words
 from perflake.ingest.infer.logs.fields import Field
-from perflake.ingest.infer.logs.jobs import LogJob, TextLabel, is_serial
+from perflake.ingest.infer.logs.jobs import LogJob, TextLabel
 from perflake.transforms.labels import count
 
 DIRECTIVES = ("#SBATCH", "#BSUB", "#PBS")
@@ -113,4 +113,4 @@ def _may_use(variant: str, label: str) -> bool:
     """Return whether a count can apply to a variant: a serial one has none, and OpenMP alone has no ranks."""
     parts = set(words.split(variant))
     is_threaded, is_distributed = bool({"omp", "openmp", "pthreads"} & parts), bool({"mpi", "hybrid"} & parts)
-    return not is_serial(variant) and not (label == "ranks" and is_threaded and not is_distributed)
+    return not words.is_serial(variant) and not (label == "ranks" and is_threaded and not is_distributed)

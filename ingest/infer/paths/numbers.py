@@ -192,7 +192,7 @@ class PathNumbers:
                 column.label = INCIDENTAL
 
     def _by_ranks(self, column: PathColumn) -> None:
-        """A number of which the stated ranks are always the same multiple counts the nodes, or their ranks."""
+        """A number that always divides the stated ranks alike counts the nodes, or one node's ranks."""
         shares = set()
         for result in self._paths.holders(column):
             ranks = values.whole_numbers(result.own_values("ranks"))

@@ -8,6 +8,8 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
 
+from msgspec.structs import replace
+
 from perflake.errors import BadFile
 from perflake.ingest.formats.tables import FOREIGN_HEADERS, json_rows, reader, rows
 from perflake.ingest.formats.tables.captions import with_caption_columns
@@ -18,6 +20,7 @@ from perflake.ingest.infer import words
 from perflake.ingest.infer.model import FileReading, Sample
 from perflake.ingest.infer.plots import AxisUnit
 from perflake.ingest.infer.tables import across, decide, unnamed
+from perflake.ingest.infer.tables.borrowing import header_for
 from perflake.ingest.infer.tables.counts import label_in
 from perflake.ingest.infer.tables.evidence import times_known_from
 from perflake.ingest.infer.tables.in_logs import is_a_log, may_hold_a_table, real_tables
@@ -30,6 +33,7 @@ from perflake.ingest.infer.tables.units import take_unit_of_axis
 log = logging.getLogger(__name__)
 
 _MOST_TABLES = 500  # of a file
+_MOST_LENDERS = 20  # different headers
 _UNNAMED = re.compile(rf"(?:column|{json_rows.KEY})_\d+|{json_rows.VALUE}")
 
 
@@ -54,6 +58,7 @@ class _File:
     kind: str | None
     tables: list[CellTable]
     keys: dict[int, tuple[Any, ...]] = field(default_factory=dict)
+    borrowed: list[str] | None = None  # the header of its siblings, if it has none
 
     @cached_property
     def is_mixed(self) -> bool:
@@ -66,6 +71,7 @@ def read_tables(
 ) -> list[FileReading]:
     """Return a reading of each file that is a table, also where its timer is not clear."""
     files = [_File(sample, *_tables_of(sample)) for sample in samples]
+    _lend_headers(files)
     plans = _plans_of(files, by_name=False)
     # Tables without a header may be as wide as each other by chance. Then their names must part them.
     unsettled = [
@@ -93,7 +99,23 @@ def read_tables(
         if own_plans:
             main = max(own_plans, key=lambda position: bool(own_plans[position].timers))
             readings.append(reading_of(file.sample, file.keys[main][0], file.tables, own_plans))
+            if file.borrowed:
+                _state_header(readings[-1], file.borrowed)
     return readings
+
+
+def _lend_headers(files: list[_File]) -> None:
+    single = [file for file in files if len(file.tables) == 1 and file.kind != reader.JSON]
+    headed = {tuple(file.tables[0].headers): file.tables[0] for file in single if file.tables[0].has_header}
+    for file in single if 0 < len(headed) <= _MOST_LENDERS else ():
+        if not file.sample.stated.table and (header := header_for(file.tables[0], list(headed.values()))):
+            file.borrowed, file.tables = header, [file.tables[0].renamed(header)]
+
+
+def _state_header(reading: FileReading, header: list[str]) -> None:
+    settings = reading.settings
+    assumed = (*settings.assumed, "a table without a header has the columns of its siblings")
+    reading.settings = replace(settings, table=settings.table | {"header": header}, assumed=assumed)
 
 
 def _plans_of(files: list[_File], by_name: bool) -> dict[Hashable, TablePlan]:

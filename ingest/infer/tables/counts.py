@@ -2,6 +2,7 @@
 
 import re
 from itertools import filterfalse
+from statistics import median
 
 from perflake.ingest.formats.tables.headers import RANK
 from perflake.ingest.formats.tables.row_labels import VARIANT_FOR_A_COUNT
@@ -13,6 +14,7 @@ from perflake.ingest.infer.tables.facts import (
     growth,
     is_on_gpu,
     ratios,
+    series_along,
     split_header,
 )
 from perflake.ingest.infer.tables.overlaps import settle_overlaps
@@ -32,6 +34,7 @@ _PARALLEL = frozenset(HEADER_WORDS["parallel"])
 _SIZE = (("size",), ("sz",))
 _VAGUE = (("n",), ("size",), ("c",), ("num",), ("number",), ("count",))
 _WARP = 32
+_LEVEL = 1.3  # Times that change less than this have not used the workers.
 _MOST_OF_A_SECOND = 1024  # where another column has that count already
 _COUNT_CELL = re.compile(r"-1|\d+(?:\.0+)?|[^\W\d]{1,12} ?=? ?\d+|\d+ ?[^\W\d]{2,12}")
 _SEVERAL = re.compile(r"\s*[,x×*]\s*(?![a-z])|\s+[x×]\s+|,\s*|(?<=s)\s*/\s*(?=\w+s\b)")
@@ -171,6 +174,23 @@ def find_gpu_threads(plan: TablePlan) -> None:
         labels = {"threads": "", f"options.{threads.header}": f"{{{threads.header}}}"}
         cells = plan.table.setdefault("cells", {}).setdefault(variant.header, {})
         cells |= {name: cells.get(name, {}) | labels for name in sorted(on_gpu)}
+
+
+def find_serial_rows(plan: TablePlan) -> None:
+    """Give one worker to the serial variant, where its rows only carry the count of the runs beside them."""
+    variant, workers = plan.column_with("variant"), plan.workers()
+    if not variant or len(plan.timers) > 1 or any(count.header in plan.stated for count in plan.counts):
+        return
+    labels = {plan.roles[count.header]: "1" for count in plan.counts}
+    others = [column for column in plan.separating if column not in plan.counts]
+    for name in filter(words.is_serial, variant.texts) if labels.keys() <= set(WORKER_COUNTS) else ():
+        own = [text if cell == name else "" for cell, text in zip(variant.cells, workers.cells, strict=True)]
+        counts = ColumnFacts(workers.header, own)
+        gains = [one[0] / one[-1] for one in series_along(counts, plan.timers[0], others) if one[-1] > 0]
+        if max(counts.levels, default=1) > 1 and 1 / _LEVEL < median(gains or [1]) < _LEVEL:
+            cells = plan.table.setdefault("cells", {}).setdefault(variant.header, {})
+            cells[name] = cells.get(name, {}) | labels
+            plan.assumed.append(f"the rows of {name!r} ran on one worker, whatever their count")
 
 
 def find_unknown_count(plan: TablePlan) -> None:

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from perflake.ingest.formats.tables import cells as numbers
-from perflake.ingest.formats.tables import measured, roles
+from perflake.ingest.formats.tables import json_rows, measured, roles
 from perflake.ingest.formats.tables.cell_table import CellTable
 from perflake.ingest.formats.tables.headers import TIMERS, mapping_for, own_role
 from perflake.ingest.formats.tables.outcomes import is_flag, is_true
@@ -151,6 +151,7 @@ def find_labels(plan: TablePlan, shared_headers: frozenset[str]) -> None:
     find_unlike_batches(plan)
     mend_cut_series(plan)
     counts.find_gpu_threads(plan)
+    counts.find_serial_rows(plan)
     timer = plan.timers[0]
     if len(plan.timers) > 1 or timer.header in plan.stated:
         return
@@ -211,7 +212,7 @@ def _choose_timers(plan: TablePlan) -> None:
         (c for c in plan.free if c.says("value") and c.is_numeric and "only" in plan.table), None
     ):
         named, unnamed = [value], []
-    if named and _is_a_dump(plan):
+    if named and _is_a_dump(plan, named):
         plan.ask(named, "Its sections hold too many values to tell which is the time of a whole run")
         return
     if len(named) == 1 and (peers := wide.peers_of(named[0], possible)):
@@ -237,9 +238,13 @@ def _choose_timers(plan: TablePlan) -> None:
     _confirm(plan, speedups, choice[1] if choice else "")
 
 
-def _is_a_dump(plan: TablePlan) -> bool:
+def _is_a_dump(plan: TablePlan, named: list[ColumnFacts]) -> bool:
     """Return whether nested JSON holds all that is known of a run, so that its rows are of many kinds."""
     nested = [column for column in plan.columns if "." in column.header]
+    levels = [column for column in plan.columns if column.header.startswith(f"{json_rows.KEY}_")]
+    timed = sum(any(row) for row in zip(*(column.cells for column in named), strict=True))
+    if len(levels) > 1 and 3 * timed < plan.height:
+        return True
     return len(nested) > _MOST_NESTED and plan.height > len(set(plan.files))
 
 

@@ -25,7 +25,7 @@ from perflake.transforms.units import to_si
 from perflake.vocabulary import WORKER_COUNTS
 
 _RATE = re.compile(
-    r"(?i)(?:/|[\s_]per[\s_]?)(?:\w+_)?(?:s|secs?|seconds?|ms|min|h|hr|hour|day|d)(?![a-z])"
+    r"(?i)(?:/ ?|[\s_]per[\s_]?)(?:\w+_)?(?:s|secs?|seconds?|ms|min|h|hr|hour|day|d)(?![a-z])"
     r"|(?:[kmgt]i?b|ops|flop)_?s(?:ec)?\b|%"
 )
 _TIME_OVER_UNIT = re.compile(r"(?i)(?:time|zeit|elapsed|^t) ?/ ?[mµμun]?s(?:ec)?\b")
@@ -145,7 +145,8 @@ def subject(column: ColumnFacts) -> tuple[str, ...]:
         "tt",
         *(w for kind in (*_STATISTICS, "wall") for w in HEADER_WORDS[kind]),
     }
-    return tuple(word for word in rest if word not in unsaid)
+    prefix = ("a",) if column.title.lower().startswith("a_") else ()  # as b_ is, it is a name and no article
+    return (*prefix, *(word for word in rest if word not in unsaid))
 
 
 def best_statistics(candidates: Sequence[ColumnFacts]) -> list[ColumnFacts]:

@@ -1,0 +1,32 @@
+"""Gives a table without a header that of its siblings. A script often writes one only to its first file."""
+
+from collections.abc import Sequence
+
+from perflake.ingest.formats.tables.cell_table import CellTable
+from perflake.ingest.infer.tables.facts import ColumnFacts
+from perflake.ingest.infer.tables.timers import is_named_time
+
+_FEWEST_COLUMNS = 4  # Narrower tables are as wide as each other by chance.
+_ROWS_COMPARED = 50
+
+
+def header_for(table: CellTable, headed: Sequence[CellTable]) -> list[str] | None:
+    """Return the one header with a timer whose columns hold the same kinds of cells as the table's."""
+    if table.has_header or len(table.headers) < _FEWEST_COLUMNS:
+        return None
+    own = _kinds(table)
+    headers = {
+        tuple(other.headers)
+        for other in headed
+        if _kinds(other) == own and any(map(is_named_time, _columns(other)))
+    }
+    return list(headers.pop()) if len(headers) == 1 and len(set(own)) > 1 else None
+
+
+def _columns(table: CellTable) -> list[ColumnFacts]:
+    pairs = zip(table.headers, table.columns, strict=True)
+    return [ColumnFacts(header, cells[:_ROWS_COMPARED]) for header, cells in pairs]
+
+
+def _kinds(table: CellTable) -> list[tuple[bool, bool]]:
+    return [(column.is_numeric, column.is_whole) for column in _columns(table)]
