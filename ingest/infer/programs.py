@@ -13,7 +13,7 @@ _PROGRAMS = tomllib.loads(files(__package__).joinpath("programs.toml").read_text
 
 def program_of(sample: Sample) -> str | None:
     """Return the known code that wrote a log, unless the user has rules for that log."""
-    if sample.stated.metrics:
+    if sample.stated.metrics or sample.data.startswith(b"{"):  # Searching JSON, such as a cache, is wasted.
         return None
     return next((name for name, own in _PROGRAMS.items() if own["marker"].encode() in sample.data), None)
 
@@ -30,8 +30,8 @@ def state_rules(readings: Sequence[FileReading], samples: Sequence[Sample]) -> N
     """Add the rules to the inferred settings. The samples are as the user stated them."""
     by_path = {sample.path: sample for sample in samples}
     for reading in readings:
-        program = program_of(by_path[reading.path])
-        if program and not reading.is_table and reading.family in ("rules", None):
+        is_ruled = not reading.is_table and reading.family in ("rules", None)
+        if is_ruled and (program := program_of(by_path[reading.path])):
             metrics = _PROGRAMS[program]["metrics"] | reading.settings.metrics
             reading.settings = replace(reading.settings, metrics=metrics)
             reading.findings.append(Finding("timer", f"the time that {program.replace('_', ' ')} prints"))
