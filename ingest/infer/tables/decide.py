@@ -72,9 +72,11 @@ def rows_to_select(plan: TablePlan) -> dict[str, list[str]]:
     for column in plan.free:
         if wanted := _wanted_cells(column):
             return {column.header: wanted}
+        if column.is_numeric or not column.varies:
+            continue
         names = [ColumnFacts(text, ["1.5"]) for text in column.texts[:200]]
         names_timers = sum(name.has("time") for name in names) > max(1, len(names) / 3)
-        if column.is_numeric or not (column.says("phase_column") or names_timers) or not column.varies:
+        if not (column.says("phase_column") or names_timers):
             continue
         has_value = any(other.says("value") and other.is_numeric for other in plan.free)
         if has_value:
@@ -242,8 +244,8 @@ def _is_a_dump(plan: TablePlan, named: list[ColumnFacts]) -> bool:
     """Return whether nested JSON holds all that is known of a run, so that its rows are of many kinds."""
     nested = [column for column in plan.columns if "." in column.header]
     levels = [column for column in plan.columns if column.header.startswith(f"{json_rows.KEY}_")]
-    timed = sum(any(row) for row in zip(*(column.cells for column in named), strict=True))
-    if len(levels) > 1 and 3 * timed < plan.height:
+    times_by_row = zip(*(column.cells for column in named), strict=True)
+    if len(levels) > 1 and 3 * sum(map(any, times_by_row)) < plan.height:
         return True
     return len(nested) > _MOST_NESTED and plan.height > len(set(plan.files))
 

@@ -178,3 +178,13 @@ def follows_counts(column: ColumnFacts, plan: TablePlan) -> bool:
         return False
     rows = zip(column.cells, *(count.cells for count in counts), strict=True)
     return all(not set(re.findall(r"\d+", cell)).isdisjoint(own) or set(own) == {"1"} for cell, *own in rows)
+
+
+def is_only_for_some_variants(column: ColumnFacts, plan: TablePlan) -> bool:
+    """Return whether a setting is empty or zero in all rows of a variant, and so belongs to the others."""
+    variant = plan.column_with("variant")
+    if variant is None or column.has("input"):
+        return False
+    stated = set(column.texts) - {"0", "-1"}
+    with_value = {name for name, cell in zip(variant.cells, column.cells, strict=True) if cell in stated}
+    return bool(with_value) and len(with_value) < len(set(variant.cells))
