@@ -1,10 +1,12 @@
-"""Finds a script's note about a run, such as run_info.txt, beside the program's own output of that run."""
+"""Finds the files that are no runs of their own: a second account of a run, its parts, or a model of it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from posixpath import basename, dirname, splitext
+from statistics import median
 
 from perflake.ingest.infer import words
+from perflake.ingest.infer.logs.fields import is_implementation
 from perflake.ingest.infer.results import Result
 
 _CLOSE = 1.25  # a script's clock also takes in the program's start
@@ -28,6 +30,54 @@ def drop_second_accounts(results: Sequence[Result]) -> None:
                 and _agree(first, other)
             ):
                 other.change(ignore=f"it times the same run as {first.path}")
+
+
+def drop_second_clocks(results: Sequence[Result]) -> None:
+    """Set `ignore` on one of two kinds of file that go in pairs, if one always times a little more.
+
+    They are then two clocks around the same run, as a program's own and that of its script are.
+    """
+    runs = [result for result in results if len(result.reading.runs) == 1 and result.reading.runs[0].time_s]
+    for place_of in (dirname, lambda path: splitext(path)[0]):
+        places: dict[str, list[Result]] = defaultdict(list)
+        for result in [result for result in runs if not result.reading.settings.ignore]:
+            places[place_of(result.path)].append(result)
+        pairs: dict[Hashable, list[list[Result]]] = defaultdict(list)
+        for members in places.values():
+            pair = sorted(members, key=lambda result: repr(result.reading.family))
+            if len(pair) == 2 and _may_be_one_run(*pair):
+                pairs[pair[0].reading.family, pair[1].reading.family].append(pair)
+        for alike in filter(_are_two_clocks, pairs.values()):
+            kept = max((0, 1), key=lambda side: _standing_of_a_clock([pair[side] for pair in alike]))
+            for pair in alike:
+                second = pair[1 - kept]
+                if second.stated.ignore is None and not second.stated.metrics and not second.stated.columns:
+                    second.change(ignore=f"it times the same run as {pair[kept].path}")
+
+
+def _may_be_one_run(one: Result, other: Result) -> bool:
+    """Return whether two files are of different kinds, and differ in no word for an implementation."""
+    own_words = set(words.split(basename(one.path))) ^ set(words.split(basename(other.path)))
+    return one.reading.family != other.reading.family and not is_implementation(tuple(own_words))
+
+
+def _are_two_clocks(pairs: Sequence[list[Result]]) -> bool:
+    """Return whether the times of each pair lie closer to each other than those of different pairs do."""
+    times = [(_time_of(one), _time_of(other)) for one, other in pairs]
+    gaps = sorted(one - other for one, other in times)
+    is_one_way = min(sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps)) <= len(gaps) // 10
+    is_close = median(max(pair) / min(pair) for pair in times) < _CLOSE
+    span_s = max(map(min, times)) - min(map(min, times))
+    return len(pairs) > 2 and is_one_way and is_close and 4 * abs(median(gaps)) < span_s
+
+
+def _time_of(result: Result) -> float:
+    return result.reading.runs[0].time_s or 0.0
+
+
+def _standing_of_a_clock(files: Sequence[Result]) -> tuple[bool, float]:
+    """A built-in format's file holds more than its time. Otherwise the longer time is the whole."""
+    return files[0].reading.is_of_a_known_format, sum(map(_time_of, files))
 
 
 def drop_logs_of_parts(results: Sequence[Result]) -> None:
@@ -59,5 +109,5 @@ def _standing(result: Result) -> tuple[bool, str]:
 
 
 def _agree(first: Result, other: Result) -> bool:
-    own = first.reading.runs[0].time_s or 0.0
+    own = _time_of(first)
     return any(run.time_s and own / _CLOSE <= run.time_s <= own * _CLOSE for run in other.reading.runs[:4])

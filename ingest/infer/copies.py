@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from perflake.ingest.formats.tables import workbook
 from perflake.ingest.infer import words
-from perflake.ingest.infer.model import FileReading, SampledRun
+from perflake.ingest.infer.model import SampledRun
 from perflake.ingest.infer.results import Result, point_of, workers_of
 from perflake.ingest.infer.summaries import drop_summaries
 
@@ -130,7 +130,7 @@ def _drop_twins(results: Sequence[Result]) -> None:
     # One choice holds for all pairs, since logs and tables name their labels in different ways.
     do_logs_say_more = any(
         log.reading.has_faults
-        or _is_of_a_known_format(log.reading)
+        or log.reading.is_of_a_known_format
         or max(log.worker_counts()) > max(table.worker_counts())
         for log, table in pairs
     )
@@ -153,7 +153,7 @@ def _standing(family: list[Result]) -> tuple[bool, bool, bool, int, int, tuple[b
     is_guessed = first.is_unnamed or (first.is_table and len(first.settings.assumed) > 1)
     runs = sum(len(result.reading.runs) for result in family)
     return (
-        _is_of_a_known_format(first),
+        first.is_of_a_known_format,
         not first.question,
         not is_guessed,
         len(points) * (2 if first.is_table else 1),
@@ -186,11 +186,6 @@ def _exactness(result: Result) -> tuple[bool, int]:
     return not result.has_assumed_unit, round(median(digits or [0]))
 
 
-def _is_of_a_known_format(reading: FileReading) -> bool:
-    """Return whether a built-in format reads the file, which then holds more than its times."""
-    return isinstance(reading.family, str) and not reading.is_table
-
-
 def _ignore(result: Result, original: str | None) -> None:
     if original and result.stated.ignore is None and not result.stated.columns and not result.stated.metrics:
         result.change(ignore=original)
@@ -211,7 +206,7 @@ def _original(result: Result, pool: _Pool, other_families: bool, is_known: bool 
             source is not result
             and not source.reading.settings.ignore
             and not source.reading.question
-            and (source.reading.family == result.reading.family or not _is_of_a_known_format(result.reading))
+            and (source.reading.family == result.reading.family or not result.reading.is_of_a_known_format)
             and not (is_counted and source in pool.uncounted)
             and not (other_families and source.reading.family == result.reading.family)
             for source in time.sources

@@ -6,13 +6,15 @@ from collections.abc import Sequence
 from statistics import median
 
 from perflake.ingest.infer import values, words
-from perflake.ingest.infer.model import BLOCK_THREADS, Finding
+from perflake.ingest.infer.model import BLOCK_THREADS, Finding, SampledRun
 from perflake.ingest.infer.results import Point, Result, point_of, workers_of
 from perflake.ingest.infer.series import gains
 from perflake.ingest.infer.tables.in_cells import counts_in
 from perflake.ingest.infer.values import HARDWARE
 from perflake.ingest.settings import NOTHING
+from perflake.transforms.labels import count
 
+_LEAST_GAIN = 1.5  # No size makes a run so much shorter as it grows.
 _LEAST_GAIN_OF_NODES = 2.5  # The same ranks gain less from having more nodes to themselves.
 _THREADED = {"omp", "openmp", "pthread", "pthreads", "pth", "hybrid"}
 # These names say nothing about a number. An MPI program calls its count of ranks `size`.
@@ -63,6 +65,8 @@ def find_counts_in_benchmarks(results: Sequence[Result]) -> None:
         if result.reading.is_table or result.stated != NOTHING or settings.order:
             continue
         parted = [_parted(run.labels.get("benchmark", "")) for run in runs]
+        if not any(parted) and (parted := _parted_by_times(runs)):
+            result.assume("the last number in a benchmark's name is taken for the workers")
         if len({workers_of(labels) for labels in parted if labels}) < 2:
             continue
         names = dict.fromkeys(name for labels in parted for name in labels)
@@ -76,6 +80,18 @@ def find_counts_in_benchmarks(results: Sequence[Result]) -> None:
 def _parted(benchmark: str) -> dict[str, str]:
     name, counts, is_named = counts_in(benchmark)
     return {"benchmark": name.strip("/ ") or "benchmark", **counts} if is_named else {}
+
+
+def _parted_by_times(runs: Sequence[SampledRun]) -> list[dict[str, str]]:
+    """Part names such as `Life/512-4`, if no other count varies and the times fall along that number."""
+    names = [re.fullmatch(r"(.+)[-/_](\d{1,4})", run.labels.get("benchmark", "")) for run in runs]
+    parted = [{"benchmark": name[1], "workers": name[2]} for name in names if name]
+    texts = {labels["workers"] for labels in parted}
+    if len(parted) < len(runs) or len({workers_of(run.labels) for run in runs}) > 1:
+        return []
+    counted = [run._replace(labels=run.labels | labels) for run, labels in zip(runs, parted, strict=True)]
+    are_counts = "1" in texts and (values.look_like_counts(texts) or values.may_be_counts(texts))
+    return parted if are_counts and median(gains(counted) or [1]) > _LEAST_GAIN else []
 
 
 def find_ranks_of_one_node(results: Sequence[Result]) -> None:
@@ -118,6 +134,32 @@ def drop_cpus_of_serial_runs(results: Sequence[Result]) -> None:
         is_fixed = result.reading.roles.get("workers") == "count" and len(result.own_values("workers")) == 1
         if is_fixed and words.is_serial(result.path) and "variant" not in result.own_names():
             result.drop_label("workers")
+
+
+def give_serial_tables_one_worker(results: Sequence[Result]) -> None:
+    """A script that fills one kind of table may leave some count in that of the serial program."""
+    for result in results:
+        columns = result.reading.settings.columns
+        labels = {"ranks", "threads", "workers"} & result.own_names() - result.stated_labels.keys()
+        is_fixed = len(result.worker_counts() - {1}) == len(result.worker_counts()) == 1
+        is_serial = words.is_serial(result.path) and "variant" not in result.own_names()
+        if result.reading.is_table and is_fixed and is_serial and labels and not result.stated.columns:
+            # A column that is named as its count has no entry.
+            headers = {label: label for label in labels} | {own: header for header, own in columns.items()}
+            result.change(columns=columns | {headers[label]: f"context.{label}" for label in sorted(labels)})
+            for label in labels:
+                result.drop_label(label)
+            result.assume("the serial program ran on one worker, whatever the count in its table")
+
+
+def find_gpus_of_one_node(results: Sequence[Result]) -> None:
+    """The GPUs in a path are those of each node if they and the nodes multiply to the ranks."""
+    for result in results:
+        gpus, nodes = (count(result.labels.get(label)) or 0 for label in ("gpus", "nodes"))
+        ranks = {count(run.labels.get("ranks")) for run in result.runs()}
+        if gpus and nodes > 1 and (ranks == {gpus * nodes} or gpus < nodes):
+            result.labels["gpus"] = str(gpus * nodes)
+            result.assume("the GPUs in the path are taken to be those of each node")
 
 
 def set_gpu_threads_apart(results: Sequence[Result]) -> None:

@@ -1,4 +1,4 @@
-"""Second thoughts about the logs whose numbers nothing calls a time, once their labels are known."""
+"""Second thoughts about the files whose numbers nothing calls a time, once their labels are known."""
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
@@ -31,7 +31,7 @@ def doubt_unnamed_times(results: Sequence[Result]) -> None:
             is_shown = is_called or fall or result.reading.has_speedups or _is_a_run_by_its_name(result)
             if words.has(phrase, "derived") or not is_shown:
                 unproven.append(result)
-            elif not is_called:
+            elif not is_called and not result.reading.is_table:
                 kind = "bare" if result.reading.is_bare else "unnamed"
                 result.assume(f"the {kind} numbers in the file are taken for times")
     for result in unproven:
@@ -74,7 +74,9 @@ def drop_times_of_jobs(results: Sequence[Result]) -> None:
     """A scheduler's time covers all that a job ran, so it stands for a run only where no other file does."""
     others = Counter(dirname(result.path) for result in results if not result.reading.is_of_a_job)
     for result in results:
-        if result.reading.is_of_a_job and others[dirname(result.path)]:
+        # Without a count, it belongs to no series of its own either.
+        is_stray = others and result.worker_counts() == {1} and not set(HARDWARE) & set(result.labels)
+        if result.reading.is_of_a_job and (others[dirname(result.path)] or is_stray):
             _leave_unread(result, None)
 
 

@@ -89,3 +89,8 @@ class FileReading:
     announced: dict[str, str] = field(default_factory=dict)
     wording: frozenset[str] = frozenset()  # the words of a log, which show what program wrote it
     roles: dict[str, str] = field(default_factory=dict)  # of the labels inferred from a log: count, size, ...
+
+    @property
+    def is_of_a_known_format(self) -> bool:
+        """Whether a built-in format reads the file, which then holds more than its times."""
+        return isinstance(self.family, str) and not self.is_table

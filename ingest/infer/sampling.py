@@ -160,7 +160,7 @@ def _may_be_prose(table: FileReading) -> bool:
 
 def _stands_alone(found: Known) -> bool:
     """Return whether a format knows the program, so that nothing in the text is left to infer."""
-    return found.format.role != "rules" and not (found.format.wraps and found.is_timed)
+    return found.format.role != "rules" and not (found.format.wraps and found.runs)
 
 
 def _known_reading(sample: Sample, found: Known) -> FileReading:

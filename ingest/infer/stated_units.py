@@ -8,7 +8,8 @@ from perflake.ingest.infer import words
 
 _BRACKETS = re.compile(r"[(\[]\w+[)\]]")
 _OF_ALL = re.compile(
-    r"(?i)(?:\b(?:times|timings|durations)\s(?:[a-z]+\s){0,2}in\s|^\W*(?:time\s)?units?\s?[:=]|^\W*[(\[])\s*(\w+)\W*$"
+    r"(?i)(?:\b(?:times|timings?|durations)\s(?:[a-z(/)]+\s){0,2}in\s"
+    r"|^\W*(?:time\s)?units?\s?[:=]|^\W*[(\[])\s*(\w+)\W*$"
 )
 
 

@@ -5,7 +5,12 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from perflake.ingest.infer import counts, doubts, echoes, guesses, series
-from perflake.ingest.infer.accounts import drop_logs_of_parts, drop_models, drop_second_accounts
+from perflake.ingest.infer.accounts import (
+    drop_logs_of_parts,
+    drop_models,
+    drop_second_accounts,
+    drop_second_clocks,
+)
 from perflake.ingest.infer.baseline import name_baselines
 from perflake.ingest.infer.copies import drop_copies
 from perflake.ingest.infer.digests import drop_digests
@@ -62,15 +67,17 @@ def run_steps(campaign: str, files: Sequence[Candidate]) -> Inference:
     if len(jobs) == len(every_job):
         counts.find_counts_in_benchmarks(_with_runs(results))
     drop_second_accounts(_with_runs(results))
+    drop_second_clocks(_with_runs(results))
     drop_logs_of_parts(_with_runs(results))
     drop_models(_with_runs(results))
-    guesses.drop_times_of_jobs(_with_runs(results))
     label_by_paths(campaign, _with_runs(results), all_names)
+    guesses.drop_times_of_jobs(_with_runs(results))
     guesses.doubt_unnamed_times(_with_runs(results))
     guesses.drop_strays(_with_runs(results))
     counts.drop_idle_maxima(_with_runs(results))
     counts.drop_slots_of_threaded_runs(_with_runs(results))
     counts.drop_cpus_of_serial_runs(_with_runs(results))
+    counts.give_serial_tables_one_worker(_with_runs(results))
     counts.find_unnamed_workers(_with_runs(results))
     counts.find_ranks_of_one_node(_with_runs(results))
     prune_labels(_with_runs(results))
@@ -87,6 +94,7 @@ def run_steps(campaign: str, files: Sequence[Candidate]) -> Inference:
     doubts.separate_unlike_files(used, numbers)
     if len(jobs) == len(every_job):  # a file that was not read gets the labels of its path as they are
         counts.set_gpu_threads_apart(used)
+        counts.find_gpus_of_one_node(used)
     doubts.join_ranks(used)
     doubts.join_repeated_times(used)
     doubts.refuse_threads_of_ranks(used)

@@ -45,7 +45,9 @@ def look_like_counts(texts: Collection[str]) -> bool:
         return numbers[0] == 1 and numbers[1] in (4, 8, 16, 32)
     odd = [number for number in numbers if number % 2 and number > 1]
     by_tens = all(number == 1 or number % 5 == 0 for number in numbers) and numbers[-1] >= 100
-    return numbers[1] <= 8 and not by_tens and (2 * len(odd) < len(numbers) or numbers[-1] <= 128)
+    # A few odd numbers, such as 2, 3 and 7, are what is left of a numbering.
+    is_series = numbers[-1] <= 128 and (len(numbers) > 3 or numbers[0] == 1 or numbers[1] > numbers[0] + 1)
+    return numbers[1] <= 8 and not by_tens and (2 * len(odd) < len(numbers) or is_series)
 
 
 def are_pairs_of_counts(texts: Collection[str]) -> bool:

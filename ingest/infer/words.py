@@ -104,6 +104,5 @@ def unit_of(words: Iterable[str]) -> str | None:
 def is_serial(variant: str) -> bool:
     """Return whether a variant's name says that it runs on one worker."""
     parts = split(variant)
-    parallel = {"omp", "openmp", "mpi", "hybrid", "pthread", "pthreads", "parallel", "par", "threaded"}
     named = set(only(parts, "serial")) - {"baseline", "original", "orig"}
-    return bool(named) and not parallel & set(parts) and not has(parts, "accelerator")
+    return bool(named) and not has(parts, "on_workers", "accelerator")

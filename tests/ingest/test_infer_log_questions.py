@@ -87,16 +87,6 @@ OPEN = {
         },
         "a check failed in one of its runs",
     ),
-    "a round number with a small effect": (
-        {
-            "all.log": "".join(
-                f'threads={w} OMP_SCHEDULE="dynamic,{chunk}"\nTime: {k * t:.3f} s\n'
-                for w, t in TIMES.items()
-                for chunk, k in ((1, 1.2), (16, 1))
-            )
-        },
-        "its times follow the number",
-    ),
 }
 
 

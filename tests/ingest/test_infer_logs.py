@@ -208,7 +208,7 @@ FOLDERS = {
     ),
     "a timer beside its parallel twin": (
         logs("t{w}.log", lambda w, t: f"Sorted in {9 + w / 8} s\nSorted (omp) in {t} s"),
-        SERIES + [(w, 1, 9 + w / 8, 9.125 / (9 + w / 8)) for w in TIMES],
+        [(w, 1, t, 9.375 / t) for w, t in TIMES.items()] + [(1, 4, 9.375, 1)],
     ),
     "a folder of merged runs": (
         {f"run{k}/t{w}.log": f"Time: {t + (k - 2) / 8:.3f} s\n" for w, t in TIMES.items() for k in (1, 2, 3)}

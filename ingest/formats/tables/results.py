@@ -63,7 +63,7 @@ def results(
     table: CellTable, settings: TableSettings, mapping: Mapping[str, str], decimal: str | None
 ) -> TableResults:
     """Return a table's runs. `mapping` is `--column`, which wins over the settings' own columns."""
-    table = rows.as_runs(table, settings.only, settings.steps)
+    table = rows.as_runs(table, settings)
     wide = wide_labels(table.headers, settings)
     own = {header: role for header, role in settings.columns.items() if role not in mapping.values()}
     mapping = own | dict(mapping)

@@ -9,6 +9,7 @@ from statistics import fmean, median
 from perflake.ingest.formats.tables.cell_table import CellTable, lines_text
 from perflake.ingest.formats.tables.cells import are_plain, is_missing, is_number, quantity, values
 from perflake.ingest.formats.tables.headers import mapping_for
+from perflake.ingest.formats.tables.settings import TableSettings
 from perflake.transforms.numbers import read_resolution
 
 _SUMMARY = re.compile(
@@ -21,11 +22,14 @@ _TIME = re.compile(r"(?i)\b(?:run)?time\b|tempo|tiempo")
 _SURELY_A_SUMMARY = re.compile(r"(?i)total|average|promedio|moyenne|mittelwert")
 
 
-def as_runs(table: CellTable, only: Mapping[str, Sequence[str]], steps: str | None = None) -> CellTable:
+def as_runs(table: CellTable, settings: TableSettings) -> CellTable:
     """Return the rows of a table that are runs, each with all of its labels."""
-    if only:  # A merged cell's text may stand in a row that is left out.
-        table = selected(filled_down(table), only)
-    return last_of_each_run(filled_down(without_summaries(table)), steps)
+    if settings.only:  # A merged cell's text may stand in a row that is left out.
+        table = selected(filled_down(table), settings.only)
+    table = filled_down(without_summaries(table))
+    if settings.one_run:
+        return table.keeping([row == len(table.lines) for row, _ in enumerate(table.lines, 1)])
+    return last_of_each_run(table, settings.steps)
 
 
 def selected(table: CellTable, only: Mapping[str, Sequence[str]]) -> CellTable:

@@ -24,6 +24,7 @@ class TableSettings(msgspec.Struct, frozen=True, omit_defaults=True):
     unit: str | None = None
     only: dict[str, list[str]] = {}
     steps: str | None = None  # the header that numbers the rows of a run, of which only the last counts
+    one_run: bool = False  # all rows repeat the time of one run
     copied: list[float] = []  # the times, in seconds, of the runs that another file holds too
     labels: Labels = {}
     parts: dict[str, dict[str, Any]] = {}  # by the table's number in its file, from 1

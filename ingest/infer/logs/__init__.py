@@ -7,7 +7,7 @@ from collections.abc import Hashable, Mapping, Sequence
 
 from perflake.ingest.infer import commands, scripts, words
 from perflake.ingest.infer.known import Known, paths_with_faults
-from perflake.ingest.infer.logs import labels, remarks, sizes, steps, timers, unnamed
+from perflake.ingest.infer.logs import labels, remarks, sections, sizes, steps, timers, unnamed
 from perflake.ingest.infer.logs.choice import Choice, choose
 from perflake.ingest.infer.logs.fields import Field
 from perflake.ingest.infer.logs.jobs import LogJob, Mark, TextLabel, index_field, marks_of
@@ -47,7 +47,9 @@ def read_logs(
     for job in timed:
         families[job.family, job.style].append(job)
     for family in families.values():
-        remarks.label_remarks(family)
+        described = [job for job in family if job.has_text_beside_runs]
+        remarks.label_remarks(described)
+        sections.label_sections(described)
     recorded = [
         commands.parse(run.command) for job in timed if job.known for run in job.known.runs if run.command
     ]

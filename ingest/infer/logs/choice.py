@@ -140,7 +140,7 @@ def _variants(timers: Timers, texts: Sequence[LogText]) -> dict[str, Timers]:
     if len(by_name) == 1 and has_other and words.has(names[0], "serial"):
         return by_name | {"parallel": unnamed}
     if len(by_name) == 1 and has_other and _is_the_other_variant(unnamed, *by_name.values()):
-        return by_name | {"plain": unnamed}
+        return by_name | {"serial" if words.has(names[0], "on_workers") else "plain": unnamed}
     return by_name if len(by_name) > 1 else {}
 
 
@@ -235,6 +235,7 @@ def _among_wholes(wholes: list[Timer], timers: Timers) -> tuple[list[Timer], str
     # A scheduler's or a script's clock counts whole seconds, and takes in more than the program.
     wholes = [timer for timer in wholes if min(tick.resolution_s for tick in timers[timer]) < 1] or wholes
     wholes = [timer for timer in wholes if timers[timer][0].field.key[-2:] not in _OF_ALL_WORKERS] or wholes
+    wholes = [t for t in wholes if not any(_is_in_milliseconds(timers[t], timers[other]) for other in wholes)]
     if any(timer.is_total and not timer.variant for timer in wholes):  # "Serial: 2 s" is then a part
         wholes = [t for t in wholes if t.is_total or not t.variant or t.numbered == "repetition"]
     walls = [timer for timer in wholes if words.has(timer.plain, "wall")]
@@ -255,6 +256,13 @@ def _among_wholes(wholes: list[Timer], timers: Timers) -> tuple[list[Timer], str
     if any(_outlasts(timer, best, timers) for timer in timers):
         return [], ""
     return [best], "it is named total" if best.is_total else "the other timers name parts, or are shorter"
+
+
+def _is_in_milliseconds(own: list[Tick], theirs: list[Tick]) -> bool:
+    """Return whether a timer without a unit is always about a thousand times another one."""
+    pairs = zip(own, theirs, strict=False)
+    is_alike = len(own) == len(theirs) and not own[0].unit
+    return is_alike and all(990 * other.time_s < tick.time_s < 1200 * other.time_s for tick, other in pairs)
 
 
 def _outlasts(timer: Timer, best: Timer, timers: Timers) -> bool:

@@ -91,6 +91,7 @@ class Field(NamedTuple):
         return line[position(self.start) : position(self.end)]
 
 
+@lru_cache(maxsize=1 << 15)
 def words_in(text: str) -> tuple[str, ...]:
     """Return the words of a part of a template, without its numbers."""
     return tuple(word for word in words.split(_SET_UP.sub("setup", _PER.sub(" per ", text))) if word != "0")

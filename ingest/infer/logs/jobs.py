@@ -1,6 +1,7 @@
 """A job's output as the log reader sees it: its files, its runs and where each of them begins."""
 
-from collections.abc import Hashable
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ from perflake.ingest.infer.logs.roles import Timer
 from perflake.ingest.infer.logs.text import LogText
 from perflake.ingest.infer.logs.timers import Tick, Timers
 from perflake.ingest.settings import Given
+
+Run = tuple[int, int]  # the places of a job, and of one of its runs
 
 
 class Mark(NamedTuple):
@@ -59,6 +62,23 @@ class LogJob:
         if self.known:
             return self.known.runs[turn].run.time_s or 0.0
         return max(tick.time_s for tick in self.marks[turn].ticks)
+
+    @property
+    def has_text_beside_runs(self) -> bool:
+        """Whether the lines around its runs may label them. Recorded commands that differ do so already."""
+        has_unlike_commands = self.known and len({run.command for run in self.known.runs}) > 1
+        # A rule's second run from one line has a negative number for a line.
+        return self.main.is_whole and not has_unlike_commands and all(mark.line >= 0 for mark in self.marks)
+
+
+def repeated_runs(jobs: Sequence[LogJob]) -> list[list[Run]]:
+    """Return the runs of each log that have equal labels, where there are several."""
+    runs: dict[Hashable, list[Run]] = defaultdict(list)
+    for at, job in enumerate(jobs):
+        for turn, mark in enumerate(job.marks):
+            own = (label.values[turn] for label in job.labels.values())
+            runs[(at, *mark.labels.values(), *own)].append((at, turn))
+    return [own for own in runs.values() if len(own) > 1]
 
 
 def index_field(tick: Tick, *names: str) -> Field | None:

@@ -16,10 +16,11 @@ _HYBRID = re.compile(r"(?i)0 MPI ?[x×*+/,] ?0 (?:OpenMP|OMP)\b")
 _LIST = re.compile(r"(?:,? 0){5}")  # such as the first elements of a result
 _SOURCE_FILE = re.compile(r"\w\.(?:[ch](?:pp|xx)?|cc|cuh?|[fF]0?|py|rs|go|java|jl):$")  # before a line number
 _SWITCH_OF_A_BUILD = re.compile(r" -D\w*(?:USE|WITH|ENABLE|HAVE)_\w+=$")
-# Lines about a job and not its runs: those of LSF, GHC, make, Open MPI, `scontrol` and job steps.
+# Lines about a job and not its runs: those of LSF, GHC, make, Open MPI, `scontrol`, job steps
+# and a shell that traces its loops.
 _REPORT = re.compile(
     r"    CPU time +: +0\.0 sec\.$|Read file <.*> for std|Primary job +terminated normally"
-    r"|srun: (?:jobid 0: |launch)"
+    r"|srun: (?:jobid 0: |launch)|\++ (?:for \w+ in|echo|'\[') "
     r"|  TASKS: 0 \(0 bound|g?make(?:\[0\])?: |\[[\w.-]+:0\] |   (?!NumNodes)[A-Z][\w/:]+=\S* [A-Z][\w/:]+="
     r"|\s*[A-Z]\w+ \|(?:\s*[\w:.-]*\s*\|){2,}$"
 )
@@ -134,7 +135,8 @@ def _by_key(field: Field, key: tuple[str, ...], earlier: dict[Field, Meaning]) -
         return None
     if "per" in key and {*words.COUNT_WORDS, "sockets"} & set(key[: key.index("per")]):
         return Meaning("outcome")  # such as GPUs per node, which is no share of the problem
-    if _is_share(key[-5:]) and (words.has(telling, "size", "input") or field.is_whole):
+    is_share = _is_share(key[-5:]) or (field.suffix[:1] == ("per",) and _is_share(field.suffix[:2]))
+    if is_share and (words.has(telling, "size", "input") or (field.is_whole and _is_share(key[-5:]))):
         return Meaning("share", f"problem.{'_'.join(telling[-3:])}")
     if words.has(telling[-2:], "option") and field.kind != "duration":
         return Meaning("named", f"options.{_name(key)}")
@@ -153,7 +155,7 @@ def _is_share(phrase: tuple[str, ...]) -> bool:
         return words.has(phrase, "size")
     return any(
         word in ("per", "each")
-        and (words.has(phrase[at + 1 : at + 3], "rank") or {"gpu", "cpu"} & {*phrase[at:]})
+        and (words.has(phrase[at + 1 : at + 3], "rank") or {"gpu", "cpu", "domain"} & {*phrase[at:]})
         for at, word in enumerate(phrase)
     )
 
@@ -190,12 +192,14 @@ def _by_suffix(field: Field, suffix: tuple[str, ...]) -> tuple[Meaning | None, i
 
 
 def _text_meaning(field: Field) -> Meaning:
-    value = words_in(field.template[field.start : field.end])
+    text = field.template[field.start : field.end]
+    value = words_in(text)
     key = words.without(field.key, "filler")
     if field.kind == "heading" or (key == ("program",) and field.is_assigned):
         return Meaning("named", "variant")
     is_place = key[-1:] in (("dir",), ("directory",), ("cwd",)) and not words.has(key, "input")
-    if words.has(key, "outcome", "time", "not_time") or is_place or not key:
+    is_output = "/" in text and not {"out", "output", "outputs"}.isdisjoint(value)
+    if words.has(key, "outcome", "time", "not_time") or is_place or is_output or not key:
         return Meaning("outcome")
     if words.has(key[-1:], "variant") or (field.is_assigned and is_implementation(value) and len(value) < 3):
         is_option = words.has(key[-2:], "option") or words.has(key[-1:], "input")

@@ -113,7 +113,7 @@ def _reading(
     reading.is_unnamed = bool(job.choice) and job.is_unnamed and not unnamed.has_heading_of_times(job.main)
     reading.is_doubtful = bool(job.choice) and not job.is_unnamed and _is_doubtful(job)
     reading.is_in_a_comment = any(tick.field.template.startswith(("# ", "! ")) for tick in job.marks[0].ticks)
-    reading.is_of_a_job = any(map(timers.is_of_a_job, job.marks[0].ticks))
+    reading.is_of_a_job = any(map(timers.is_of_a_job, job.marks[0].ticks)) or _is_an_epilogue(job, reading)
     reading.has_speedups = reading.is_unnamed and len(job.timers) > 1 and unnamed.compares_variants(job.main)
     reading.lacks_total = bool(job.choice and job.choice.parts)
     reading.is_bare = bool(job.choice and timers.BARE in job.choice.variants)
@@ -122,6 +122,13 @@ def _reading(
     if job.known:
         add_commands(reading, [run.command for run in job.known.runs], arguments, job.stated)
     return reading
+
+
+def _is_an_epilogue(job: LogJob, reading: FileReading) -> bool:
+    """Return whether a log's one time is such as 00:06:31, in what a scheduler prints around a job."""
+    ticks = [tick for mark in job.marks for tick in mark.ticks]
+    is_clock = len(ticks) == 1 and ticks[0].field.kind == "duration" and ticks[0].resolution_s >= 1
+    return is_clock and not reading.wording.isdisjoint(("epilogue", "epilog"))
 
 
 def _wording(job: LogJob) -> frozenset[str]:

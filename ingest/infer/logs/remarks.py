@@ -3,13 +3,13 @@
 import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from statistics import median
 
 from perflake.ingest.infer import words
 from perflake.ingest.infer.logs.fields import words_in
-from perflake.ingest.infer.logs.jobs import LogJob, TextLabel
+from perflake.ingest.infer.logs.jobs import LogJob, Run, TextLabel, repeated_runs
 
 OPTIMISATION = re.compile(r"(?<= -)O\d\b")  # a compiler's flag, whose digit a template lacks
 _WORD = re.compile(r"[^\W\d_]+")
@@ -28,21 +28,12 @@ _DISTANCES = (0, *range(-1, -25, -1), 1, 2, 3)  # of a line from its run's timer
 _LEAST_EFFECT = 1.1  # of a remark that may only say where or when a run was repeated
 _MOST_WORDS = 4  # in a label
 
-Run = tuple[int, int]  # the places of a job, and of one of its runs
 Remarks = dict[Run, tuple[str, ...]]
 
 
 def label_remarks(jobs: Sequence[LogJob]) -> None:
     """Add a label if these logs have several runs for a point, which always differ in the same words."""
-    jobs = [job for job in jobs if job.main.is_whole and not _has_unlike_commands(job)]
-    # A rule's second run from one line has a negative number for a line, so no words stand beside it.
-    jobs = [job for job in jobs if all(mark.line >= 0 for mark in job.marks)]
-    runs: dict[Hashable, list[Run]] = defaultdict(list)
-    for at, job in enumerate(jobs):
-        for turn, mark in enumerate(job.marks):
-            own = (label.values[turn] for label in job.labels.values())
-            runs[(at, *mark.labels.values(), *own)].append((at, turn))
-    points = [own for own in runs.values() if len(own) > 1]
+    points = repeated_runs(jobs)
     if len(points) < 2:
         return
     remarks = _in_one_place(jobs, points)
@@ -58,11 +49,6 @@ def label_remarks(jobs: Sequence[LogJob]) -> None:
             if _cross(remarks, own_points) and _has_an_effect(jobs, remarks, own_points):
                 _add_label(jobs, remarks)
                 break
-
-
-def _has_unlike_commands(job: LogJob) -> bool:
-    """Return whether a wrapper has recorded several commands, which give labels of their own."""
-    return bool(job.known and len({run.command for run in job.known.runs}) > 1)
 
 
 def _in_one_place(jobs: Sequence[LogJob], points: Sequence[Sequence[Run]]) -> Remarks:

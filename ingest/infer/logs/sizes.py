@@ -40,7 +40,7 @@ def merge_decomposed_inputs(jobs: Sequence[LogJob]) -> None:
         for name, label in job.labels.items() if ticks else ():
             is_text = label.fields and label.fields[0].kind == "text" and len(set(label.values)) == 1
             parts = re.split("([0-9]+)", label.values[0]) if is_text and name.startswith("problem.") else []
-            places = [at for at, part in enumerate(parts) if part.isdigit() and part in counts]
+            places = [at for at, part in enumerate(parts) if _is_a_count(part, counts, job.main.path)]
             for at in places[-1:]:
                 merged = "".join([*parts[:at], "*", *parts[at + 1 :]])
                 series[name, merged].append((int(parts[at]), ticks[0].time_s, job))
@@ -53,6 +53,14 @@ def merge_decomposed_inputs(jobs: Sequence[LogJob]) -> None:
                 label = job.labels[name]
                 job.labels[name] = label._replace(values=[merged] * len(label.values), by_rule=False)
                 job.assumed.append("inputs whose names differ only in the count of workers are taken for one")
+
+
+def _is_a_count(text: str, counts: set[str], path: str) -> bool:
+    """Return whether a number is one of a log's counts, or one in its path that divides them, as nodes do."""
+    if not text.isdigit() or text in counts:
+        return text in counts
+    divides = any(count.isdigit() and int(text) and int(count) % int(text) == 0 for count in counts)
+    return divides and text in re.findall("[0-9]+", path)
 
 
 def _unrounded(text: str, counts: Sequence[str], chosen: set[int]) -> str:

@@ -51,13 +51,25 @@ def timers_in(text: LogText, taken: set[int]) -> Timers:
     timers = {
         timer: ticks for timer, ticks in timers.items() if timer.is_total or not _is_recap(ticks, timers)
     }
-    # A word that all timers share, such as a logger's name, says nothing about what each one covers.
+    return _without_shared_words(timers)
+
+
+def _without_shared_words(timers: Timers) -> Timers:
+    """A word that all timers share, such as a logger's name, says nothing about what each one covers."""
     shared = set.intersection(*(set(timer.subject) for timer in timers)) if len(timers) > 1 else set()
-    shared -= set(words.only(shared, "phase"))
-    return {
-        timer._replace(subject=tuple(word for word in timer.subject if word not in shared)): ticks
-        for timer, ticks in timers.items()
-    }
+    # In MPI_Allreduce, Naive_Allreduce and Ring_Allreduce, a phase's name is what several variants do.
+    variants = {timer.variant for timer in timers if timer.variant and set(timer.subject) == shared}
+    are_rivals = len(variants) > 1 and words.has(shared, "phase")
+    if not are_rivals:
+        shared -= set(words.only(shared, "phase"))
+    plain: Timers = {}
+    for timer, ticks in timers.items():
+        subject = tuple(word for word in timer.subject if word not in shared)
+        if are_rivals and not timer.variant and len(subject) == 1 and not words.has(subject, "phase"):
+            plain[timer._replace(subject=(), variant=subject)] = ticks
+        else:
+            plain[timer._replace(subject=subject)] = ticks
+    return plain
 
 
 def _is_in_prose(field: Field, text: LogText) -> bool:

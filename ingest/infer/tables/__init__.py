@@ -19,7 +19,7 @@ from perflake.ingest.formats.tables.settings import TableSettings, for_table
 from perflake.ingest.infer import words
 from perflake.ingest.infer.model import FileReading, Sample
 from perflake.ingest.infer.plots import AxisUnit
-from perflake.ingest.infer.tables import across, decide, unnamed
+from perflake.ingest.infer.tables import across, decide, steps, unnamed
 from perflake.ingest.infer.tables.borrowing import header_for
 from perflake.ingest.infer.tables.counts import label_in
 from perflake.ingest.infer.tables.evidence import times_known_from
@@ -34,6 +34,7 @@ log = logging.getLogger(__name__)
 
 _MOST_TABLES = 500  # of a file
 _MOST_LENDERS = 20  # different headers
+_COMMENTS = re.compile(rb"(?:#[^\n]{0,500}\n){1,200}")
 _UNNAMED = re.compile(rf"(?:column|{json_rows.KEY})_\d+|{json_rows.VALUE}")
 
 
@@ -64,6 +65,12 @@ class _File:
     def is_mixed(self) -> bool:
         """Whether it has too many kinds of table for its name to describe them all."""
         return len({tuple(table.headers) for table in self.tables}) > 3
+
+    @cached_property
+    def comments(self) -> list[str]:
+        """The lines of comment with which it begins."""
+        head = _COMMENTS.match(self.sample.data)
+        return head[0].decode(errors="replace").splitlines() if head else []
 
 
 def read_tables(
@@ -169,7 +176,7 @@ def _join_family(
     settings = for_table(sample.stated.table, position)
     if settings is None or not table.lines or not table.own_headers:
         return None
-    around = surroundings_of(table, sample.path, file.is_mixed)
+    around = surroundings_of(table, sample.path, file.is_mixed, file.comments)
     try:
         table = reader.reshaped(table, settings)
         is_sideways = not settings.transposed and not settings.header and decide.is_sideways(table)
@@ -198,21 +205,28 @@ def _is_nameless(headers: Sequence[str]) -> bool:
 
 def _plan_timers(family: _Family, known_times: frozenset[str] = frozenset()) -> TablePlan:
     """Return a family's plan, as far as its shape, counts and times."""
-    plan = _plan_rows(family, known_times, family.settings.steps)
-    step = decide.steps_of_running_total(plan)
-    if step is None or plan.timers[0].header in plan.stated:
+    plan = _plan_rows(family, known_times, family.settings)
+    if not plan.timers or plan.timers[0].header in plan.stated:
         return plan
     timer = plan.timers[0].header
-    plan = _plan_rows(family, known_times, step.header)
-    plan.table["steps"] = step.header
-    plan.assumed.append(f"{timer!r} counts up through each run, so its last value is the run's time")
-    for column in plan.free:
-        if column.header == step.header:  # A run that stopped early must not be compared with the others.
-            plan.keep_as("problem", column, "size")
+    if step := steps.of_running_total(plan):
+        plan = _plan_rows(family, known_times, replace(family.settings, steps=step.header))
+        plan.table["steps"] = step.header
+        plan.assumed.append(f"{timer!r} counts up through each run, so its last value is the run's time")
+        for column in plan.free:
+            if column.header == step.header:  # A run that stopped early must not be compared with the others.
+                plan.keep_as("problem", column, "size")
+    elif steps.repeat_one_total(plan):
+        changing = [column.header for column in plan.free if plan.varies_within_a_file(column)]
+        plan = _plan_rows(family, known_times, replace(family.settings, one_run=True))
+        for column in [column for column in plan.free if column.header in changing]:
+            plan.keep_as("context", column)  # Its last value says nothing of the whole run.
+        plan.table["one_run"] = True
+        plan.assumed.append(f"all rows of a file have the same {timer!r}, so they are one run")
     return plan
 
 
-def _plan_rows(family: _Family, known_times: frozenset[str], steps: str | None) -> TablePlan:
+def _plan_rows(family: _Family, known_times: frozenset[str], settings: TableSettings) -> TablePlan:
     stated = family.sample.stated
     mapping = family.settings.columns | stated.columns
 
@@ -223,8 +237,8 @@ def _plan_rows(family: _Family, known_times: frozenset[str], steps: str | None) 
     plan = plan_of(family.tables)
     if _is_foreign(plan) and not plan.stated:
         return plan
-    only = family.settings.only or decide.rows_to_select(plan)
-    tables = [rows.as_runs(table, only, steps) for table in family.tables]
+    only = settings.only or decide.rows_to_select(plan)
+    tables = [rows.as_runs(table, replace(settings, only=only)) for table in family.tables]
     plan = plan_of(tables)
     if not plan.height:
         return plan

@@ -72,7 +72,8 @@ def find_named(plan: TablePlan) -> None:
         elif _may_count(column, label) and not _gives_way(column, plan.column_with(label)):
             plan.give_count(column, label)
     for column in plan.free:
-        if set(column.words) & {"id", "idx"} and column.says("own_rank") and _is_own_rank(column, plan):
+        is_called_id = set(column.words) & {"id", "idx"} and _is_own_rank(column, plan)
+        if is_called_id or _numbers_the_workers(column, plan):
             plan.give(column, RANK, "other", "the rows are the shares of one run")
     _find_gpus_of_one_node(plan)
     settle_overlaps(plan)
@@ -249,6 +250,13 @@ def _is_own_rank(column: ColumnFacts, plan: TablePlan) -> bool:
         return False
     # Numbers from 1 are a count too, unless they go up to another count in each group of rows.
     return column.levels[0] == 0 or any(_numbers_each_of(column, count) for count in plan.counts)
+
+
+def _numbers_the_workers(column: ColumnFacts, plan: TablePlan) -> bool:
+    """Return whether a column goes through the workers of each count from 0, whatever it is called."""
+    if not column.counts_up or column.levels[0] != 0 or plan.column_with(RANK):
+        return False
+    return any(len(count.levels) > 2 and _numbers_each_of(column, count) for count in plan.counts)
 
 
 def _numbers_each_of(column: ColumnFacts, count: ColumnFacts) -> bool:

@@ -2,10 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from statistics import median
 
 from perflake.ingest.formats.tables import roles
-from perflake.ingest.infer.tables.facts import ColumnFacts, best_gain, is_round, points_by
+from perflake.ingest.infer.tables.facts import ColumnFacts, best_gain, is_round, is_unsteady, points_by
 from perflake.ingest.infer.tables.plan import TablePlan
 
 _LEAST_GAIN = 1.8  # of the fastest count over the fewest, which a growing problem would have eaten up
@@ -17,7 +16,7 @@ def mend_cut_series(plan: TablePlan) -> None:
     if len(workers.levels) < 3:
         return
     labels = [column for column in plan.separating if column not in plan.counts]
-    unsteady = [column for column in labels if _is_inferred(column, plan) and _is_unsteady(column, workers)]
+    unsteady = [column for column in labels if _is_inferred(column, plan) and is_unsteady(column, workers)]
     steady = [column for column in labels if column not in unsteady]
     points = points_by([*steady, *plan.counts], plan.height)
     gain = best_gain(workers, plan.timers[-1], steady)
@@ -33,14 +32,6 @@ def mend_cut_series(plan: TablePlan) -> None:
 def _is_inferred(column: ColumnFacts, plan: TablePlan) -> bool:
     is_open = plan.roles[column.header].startswith(("problem.", "options."))
     return is_open and column.is_numeric and column.header not in plan.stated and not column.from_caption
-
-
-def _is_unsteady(column: ColumnFacts, workers: ColumnFacts) -> bool:
-    """Return whether few of a column's values go with most counts of workers."""
-    counts = defaultdict(set)
-    for cell, count in zip(column.cells, workers.cells, strict=True):
-        counts[cell].add(count)
-    return 2 * median(map(len, counts.values())) <= len(workers.levels)
 
 
 def _along_workers(column: ColumnFacts, workers: ColumnFacts, keys: Sequence[Hashable]) -> list[list[float]]:

@@ -3,11 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
-from itertools import pairwise
-from typing import Any
 
 from perflake.ingest.formats.tables import cells as numbers
-from perflake.ingest.formats.tables import json_rows, measured, roles
+from perflake.ingest.formats.tables import json_rows
 from perflake.ingest.formats.tables.cell_table import CellTable
 from perflake.ingest.formats.tables.headers import TIMERS, mapping_for, own_role
 from perflake.ingest.formats.tables.outcomes import is_flag, is_true
@@ -15,15 +13,19 @@ from perflake.ingest.formats.tables.results import wide_labels
 from perflake.ingest.formats.tables.settings import TableSettings
 from perflake.ingest.infer import words
 from perflake.ingest.infer.model import Finding
-from perflake.ingest.infer.tables import counts, labels, repetitions, timers, wide
+from perflake.ingest.infer.tables import counts, labels, repetitions, steps, timers, wide
 from perflake.ingest.infer.tables.batches import find_unlike_batches
 from perflake.ingest.infer.tables.cuts import mend_cut_series
-from perflake.ingest.infer.tables.evidence import evidence_of_times, is_described, scales_as_a_time
+from perflake.ingest.infer.tables.evidence import (
+    evidence_of_times,
+    is_described,
+    may_scale_across_files,
+    scales_as_a_time,
+)
 from perflake.ingest.infer.tables.facts import (
     IMPLEMENTATIONS,
     ColumnFacts,
     gives_speedup,
-    points_by,
     series_along,
 )
 from perflake.ingest.infer.tables.in_cells import find_counts_in_cells
@@ -157,11 +159,11 @@ def find_labels(plan: TablePlan, shared_headers: frozenset[str]) -> None:
     timer = plan.timers[0]
     if len(plan.timers) > 1 or timer.header in plan.stated:
         return
-    if _is_a_time_series(plan):
+    if steps.is_a_time_series(plan):
         plan.ignore = f"{timer.header!r} only rises, so it is a clock and not the time of a run"
     elif plan.around.holds == "other" and _begins_at_one(plan):
         plan.ignore = f"its name is that of a ratio, and {timer.header!r} begins at 1 as one does"
-    elif step := _step_of_one_run(plan):
+    elif step := steps.of_one_run(plan):
         plan.ignore = f"its rows are the steps of one run, which {step.header!r} numbers"
     elif rate := _rate_in_fixed_time(plan):
         plan.roles[timer.header] = "metric.duration" + re.sub(r"^\w+", "", plan.roles[timer.header])
@@ -176,15 +178,6 @@ def _begins_at_one(plan: TablePlan) -> bool:
     others = [column for column in plan.separating if column not in plan.counts]
     series = series_along(plan.workers(), plan.timers[0], others)
     return bool(series) and all(one[0] == 1 for one in series)
-
-
-def _step_of_one_run(plan: TablePlan) -> ColumnFacts | None:
-    """Return the only label of a long table, if it counts up the steps of a simulation."""
-    labels = [column for column in plan.separating if plan.varies_within_a_file(column)]
-    if len(labels) != 1 or labels[0].header in plan.stated or not labels[0].counts_up:
-        return None
-    is_step = labels[0].words[-1:] in (("step",), ("timestep",))
-    return labels[0] if is_step and len(labels[0].levels) > 20 else None
 
 
 def _rate_in_fixed_time(plan: TablePlan) -> ColumnFacts | None:
@@ -279,7 +272,9 @@ def _confirm(plan: TablePlan, speedups: list[ColumnFacts], evidence: str) -> Non
         evidence = evidence_of_times(plan, speedups)
         if not evidence:
             plan.ask(plan.timers, "No header says that a column is a time. The candidates are")
-            return
+            if not may_scale_across_files(plan):
+                return
+            plan.if_unnamed, plan.question = plan.question or "", None
         plan.assumed.append(f"the values under {headers} are times")
     if evidence == timers.WITHOUT_INPUT:
         plan.assumed.append(
@@ -343,41 +338,9 @@ def _may_be_measured(column: ColumnFacts, plan: TablePlan, has_named: bool) -> b
         return False  # Ratios begin at 1.
     is_first = column is plan.columns[0] and not (is_numbered and not column.looks_like_counts)
     is_first &= column.looks_like_counts or not (
-        column.has(*IMPLEMENTATIONS) or (is_total and not column.is_whole)
+        column.has(*IMPLEMENTATIONS) or ((is_total or column.has("statistic")) and not column.is_whole)
     )
     is_key = is_first or (column.looks_like_counts and not is_numbered and not column.has("statistic"))
     return not is_key and (
         not column.is_whole or is_described(column) or is_numbered or plan.around.holds == "times"
     )
-
-
-def _is_a_time_series(plan: TablePlan) -> bool:
-    """Return whether the timer only rises from step to step, as a simulation's own time does."""
-    timer = plan.timers[0]
-    if timer.header == "t" and not plan.counts and any(column.header == "dt" for column in plan.columns):
-        return True
-    steps = [
-        c for c in plan.columns if c.has("step") and c.is_whole and not roles.separates(c.cells, timer.cells)
-    ]
-    steps += [column for column in plan.separating if column.counts_up and column.levels[0] == 0]
-    others = [column for column in plan.separating if column not in steps]
-    series: dict[Any, list[float]] = {}
-    for file, point, value in zip(plan.files, points_by(others, plan.height), timer.values, strict=True):
-        if value is not None:
-            series.setdefault((file, point), []).append(value)
-    return bool(series) and all(map(measured.only_rise, series.values()))
-
-
-def steps_of_running_total(plan: TablePlan) -> ColumnFacts | None:
-    """Return the column that numbers the steps of each run, if the timer is the wall time since its start."""
-    if len(plan.timers) != 1 or plan.question or not plan.timers[0].says("wall"):
-        return None
-    step = next((c for c in plan.columns if c.has("step") and c.counts_up), None)
-    if step is None or None in plan.timers[0].values or any(a == b for a, b in pairwise(step.values)):
-        return None
-    runs: list[list[float]] = []
-    for number, time in zip(step.values, plan.timers[0].levels_by_row, strict=True):
-        if not runs or number == step.levels[0]:
-            runs.append([])
-        runs[-1].append(time)
-    return step if all(map(measured.only_rise, runs)) else None

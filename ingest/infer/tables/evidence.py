@@ -8,10 +8,11 @@ from perflake.ingest.infer.tables.facts import (
     gives_speedup,
     growth,
     is_quotient,
+    is_unsteady,
     series_along,
 )
 from perflake.ingest.infer.tables.plan import TablePlan
-from perflake.ingest.infer.tables.timers import is_rate
+from perflake.ingest.infer.tables.timers import is_high_percentile, is_rate
 from perflake.vocabulary import WORKER_COUNTS
 
 _FALLS = "no rate falls as workers are added"
@@ -19,9 +20,8 @@ _FALLS = "no rate falls as workers are added"
 
 def is_described(column: ColumnFacts) -> bool:
     """Return whether a header says something about its numbers, but not what quantity they are."""
-    return column.has("total", "statistic", "phase", "work", *IMPLEMENTATIONS) or column.says(
-        "wall", "result"
-    )
+    is_called = column.has("total", "statistic", "phase", "work", *IMPLEMENTATIONS)
+    return is_called or column.says("wall", "result") or is_high_percentile(column)
 
 
 def times_known_from(settled: Sequence[TablePlan], plan: TablePlan) -> frozenset[str]:
@@ -58,6 +58,8 @@ def evidence_of_times(plan: TablePlan, speedups: Sequence[ColumnFacts]) -> str:
         return ""
     if plan.around.holds != "unknown":
         return "the name or the title says so" if plan.around.holds == "times" else ""
+    if len(times) == 1 and is_high_percentile(times[0]):
+        return "a high percentile is that of a time"
     if len(times) == 1 and not is_described(times[0]):
         return ""  # Its header is the name of some quantity.
     if _fall_as_times(_rows_across(plan)):
@@ -67,10 +69,23 @@ def evidence_of_times(plan: TablePlan, speedups: Sequence[ColumnFacts]) -> str:
     return max(signs) if 2 * sum(map(bool, signs)) >= len(signs) else ""
 
 
+def may_scale_across_files(plan: TablePlan) -> bool:
+    """Return whether the counts in several files' paths may yet show that a `mean` or runs are times."""
+    are_runs = all(labels.keys() == {"repetition"} for labels in plan.table.get("wide", {}).values())
+    is_vague = len(plan.timers) > 1 or is_described(plan.timers[0])
+    files = len(set(plan.files))
+    is_one_each = plan.height == files or plan.varies_within_a_file(plan.timers[0])
+    is_open = not plan.counts and plan.around.holds == "unknown"
+    return are_runs and is_vague and is_one_each and is_open and files > 2
+
+
 def scales_as_a_time(plan: TablePlan, column: ColumnFacts, measured: Sequence[ColumnFacts]) -> str:
     """Return how a column changes as a time does and a rate does not, or nothing."""
     keys = _keys(plan, measured)
-    series = series_along(plan.workers(), column, keys)
+    workers = plan.workers()
+    # A file's name or a grid of processes changes with the workers, and would leave no series.
+    steady = [key for key in keys if not is_unsteady(key, workers)]
+    series = series_along(workers, column, keys) or series_along(workers, column, steady)
     if series:
         return _FALLS if _fall_as_times(series) else ""
     for size in keys:
@@ -120,8 +135,10 @@ def _rows_across(plan: TablePlan) -> list[list[float]]:
 
 
 def _fall_as_times(series: list[list[float]]) -> bool:
-    """Return whether values fall as workers are added. A speedup does too, but not for the longest runs."""
+    """Return whether values fall as workers are added. A speedup does too, but only for the shortest runs."""
     if not series or any(one[0] in (1, 100) for one in series):
         return False
     longest: list[float] = max(series, key=lambda one: one[0])
-    return longest[0] > 1.5 * min(longest)
+    falling = [one for one in series if one[0] > 1.5 * min(one)]
+    has_rising = any(max(one) > 1.5 * one[0] for one in series)
+    return longest in falling or (2 * len(falling) > len(series) and not has_rising)

@@ -81,7 +81,8 @@ class ColumnFacts:
 
     @cached_property
     def quantities(self) -> list[numbers.Quantity | None]:
-        return list(map(numbers.quantity, self.cells))
+        by_cell = {cell: numbers.quantity(cell) for cell in set(self.cells)}
+        return list(map(by_cell.__getitem__, self.cells))
 
     @cached_property
     def values(self) -> list[float | None]:
@@ -165,6 +166,14 @@ def series_along(
         if level is not None and value is not None:
             groups[point][level].append(value)
     return [[median(group[level]) for level in sorted(group)] for group in groups.values() if len(group) > 1]
+
+
+def is_unsteady(column: ColumnFacts, workers: ColumnFacts) -> bool:
+    """Return whether few of a column's values go with most counts of workers."""
+    counts = defaultdict(set)
+    for cell, count in zip(column.cells, workers.cells, strict=True):
+        counts[cell].add(count)
+    return 2 * median(map(len, counts.values())) <= len(workers.levels)
 
 
 def explains(column: ColumnFacts, times: ColumnFacts, points: Sequence[Hashable]) -> bool:

@@ -9,7 +9,7 @@ from perflake.ingest.infer.tables.facts import ColumnFacts, are_consecutive, are
 from perflake.ingest.infer.tables.plan import TablePlan
 from perflake.ingest.infer.tables.variants import follows_counts
 
-_MOST_NAMES = 500
+_MOST_NAMES, _LONGEST_NAME = 500, 1000
 _LETTERS = r"[^\W\d_]+"
 _GAP = r"[ _=:(\[-]{0,3}"
 _NUMBER = re.compile(r"(?<![\d.])(?<!\b[vV])(?<!_[vV])\d{1,6}(?!\d|\.\d)")
@@ -54,7 +54,7 @@ def _parted(column: ColumnFacts) -> dict[str, dict[str, str]]:
     parted = {}
     levels: dict[tuple[str, str], set[float]] = defaultdict(set)
     guessed = set()
-    for text in column.texts:
+    for text in [text for text in column.texts if len(text) <= _LONGEST_NAME]:
         name, counts, is_named = (column.says("command") and _counts_in_command(text)) or counts_in(text)
         if counts:
             parted[text] = {"name": name, **counts}

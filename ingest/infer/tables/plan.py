@@ -54,6 +54,7 @@ class TablePlan:
     is_unnamed: bool = False  # the table has no header, and its numbers showed what they are
     known_times: frozenset[str] = frozenset()  # the headers that are times in the campaign's other tables
     question: str | None = None
+    if_unnamed: str = ""  # the question to ask unless the paths show that the timers hold times
     ignore: str | None = None
     decimal: str | None = None  # the mark that some of its files prove, and others may need
     script: str = ""  # the plot script whose axis gives the unit

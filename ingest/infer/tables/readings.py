@@ -54,6 +54,8 @@ def reading_of(
         per_worker=tuple(dict.fromkeys(key for plan in used for key in plan.per_worker)),
         assumed=tuple(dict.fromkeys(text for plan in used for text in plan.assumed)),
     )
+    reading.if_unnamed = max((plan.if_unnamed for plan in used), default="")
+    reading.is_unnamed = bool(reading.if_unnamed)
     reading.script = used[0].script if used else ""
     reading.findings = list(dict.fromkeys(finding for plan in used for finding in plan.findings))
     for number, plan in plans.items():

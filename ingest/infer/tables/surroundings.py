@@ -16,7 +16,8 @@ _COUNT_WITHOUT_NUMBER = {"omp": "threads", "openmp": "threads", "mpi": "ranks"}
 _COUNT_WITHOUT_NUMBER |= {"pthread": "threads", "pthreads": "threads"}
 
 
-def surroundings_of(table: CellTable, path: str, is_mixed: bool) -> Surroundings:
+def surroundings_of(table: CellTable, path: str, is_mixed: bool, comments: list[str]) -> Surroundings:
+    """`comments` are those at the top of the file, which may be too far above the table to be captions."""
     corner = table.headers[0] if table.has_header and table.headers else ""
     texts = [*reversed(table.captions), table.title, *reversed(PurePosixPath(path).parts)]
     units = filter(None, map(unit_in_name, [*texts, corner if re.search(r"[\\/]", corner) else ""]))
@@ -31,7 +32,7 @@ def surroundings_of(table: CellTable, path: str, is_mixed: bool) -> Surroundings
             texts[: len(table.captions) + 1] if is_mixed else texts,
             "speedup" if _cannot_be_speedups(table) else None,
         ),
-        next(units, None) or unit_in_remarks(table.footer),
+        next(units, None) or unit_in_remarks([*comments, *table.footer]),
         _count(texts),
         on_gpu,
         is_parallel,

@@ -20,6 +20,7 @@ from perflake.ingest.infer.tables.variants import (
 )
 
 _TIME_OF_DAY = re.compile(r"[0-2]\d:[0-5]\d:[0-5]\d")  # as in the name of each run's own log
+_DIGITS = re.compile("[0-9]+")
 _FRACTION = re.compile(r"\d[.,]\d")
 _LIST_OF_CPUS = re.compile(r"\d+(?:[-,]\d+)*")
 _PLACEMENT = re.compile(r"(?i)int(?:ra|er)|node|socket|core|logical|physical|subscri")
@@ -37,7 +38,8 @@ def settle_text(plan: TablePlan, column: ColumnFacts, shared_headers: frozenset[
     is_result = column.has("outcome") and not column.has("input", "size", "option", "variant")
     is_result &= not _identifies_inputs(column)
     is_result |= column.says("quantity") and all(map(_FRACTION.search, column.texts))  # such as 1.25x
-    if column.says("machine") and not plan.column_with("machine") and not is_input:
+    is_machine = column.says("machine") and not {"linear", "equation", "file"} & set(column.words)
+    if is_machine and not plan.column_with("machine") and not is_input:
         plan.give(column, "machine", "other")
     elif (
         (
@@ -47,6 +49,7 @@ def settle_text(plan: TablePlan, column: ColumnFacts, shared_headers: frozenset[
         )
         or is_result
         or _is_run_name(column)
+        or (_restates_numbers(column, plan) and not is_input)
         or (is_unique and all(map(_TIME_OF_DAY.search, column.texts)))
         or (not separates and _spells_variant(column, plan))
         or (not separates and _is_grid_of_workers(column, plan) and not is_input)
@@ -86,6 +89,15 @@ def _is_grid_of_workers(column: ColumnFacts, plan: TablePlan) -> bool:
     return column.varies and all(
         prod(map(int, re.findall(r"\d{1,9}", cell))) == count for cell, count in rows
     )
+
+
+def _restates_numbers(column: ColumnFacts, plan: TablePlan) -> bool:
+    """Return whether the cells differ only in a count and other settings of their rows, as file names may."""
+    if not column.varies or len({_DIGITS.sub("0", cell) for cell in column.cells}) > 1:
+        return False
+    places = [list(own) for own in zip(*map(_DIGITS.findall, column.cells), strict=True) if len(set(own)) > 1]
+    settings = [other.cells for other in plan.columns if other.is_whole and plan.is_early(other)]
+    return any(count.cells in places for count in plan.counts) and all(own in settings for own in places)
 
 
 def _spells_variant(column: ColumnFacts, plan: TablePlan) -> bool:

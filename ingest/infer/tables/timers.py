@@ -175,6 +175,8 @@ def whole_run(
     """Return the timer that covers a whole run and the evidence for that, if the table shows which it is."""
     timers = [_slowest_rank(column, candidates) or column for column in best_statistics(candidates)]
     timers = _without_inner_parts(timers)
+    if any({"train", "training"} & set(column.words) for column in timers):  # Then a test is a later step.
+        timers = [column for column in timers if "test" not in column.words] or timers
     others = [column for column in timers if "latency" not in column.words or column.has("total")]
     if any(column.has("work") or column.says("wall") for column in others):
         timers = others  # Beside these, a latency is that of one message.

@@ -32,6 +32,7 @@ from perflake.ingest.infer.tables.plan import TablePlan
 _MOST_COLUMNS = 16
 _MOST_CONSECUTIVE_COUNTS = 256
 _MOST_OF_A_NODE = 256
+_UNLIKE = 1.25
 
 
 def name_columns(plan: TablePlan) -> list[str] | None:
@@ -133,9 +134,20 @@ def _value_names(values: list[ColumnFacts]) -> dict[ColumnFacts, str]:
     for column in values:
         if is_sum(column, [other for other in values if other is not column]):
             return others | {column: "time"}
-    if len(values) > 2 and are_alike(values):
+    if len(values) > 2 and are_alike(values) and not _differ_by_column(values):
         return _as_runs(values)
     return {}
+
+
+def _differ_by_column(columns: list[ColumnFacts]) -> bool:
+    """Return whether some columns are far slower than others in several rows, as variants may be."""
+    later = columns[1:]  # The first run may be a cold start.
+    for one, other in permutations(later, 2):
+        shares = ratios(one, other)
+        slower = sum(share > _UNLIKE for share in shares)
+        if slower > max(2, len(shares) / 4) and min(shares) > 0.9:
+            return True
+    return False
 
 
 def _as_runs(columns: list[ColumnFacts]) -> dict[ColumnFacts, str]:

@@ -225,12 +225,14 @@ def _variant_groups(candidates: Sequence[ColumnFacts]) -> dict[str, list[ColumnF
 
 
 def _totals_by_variant(candidates: Sequence[ColumnFacts]) -> dict[str, list[ColumnFacts]]:
-    """Return several totals by their names, if one is that of a serial or reference implementation."""
+    """Return several totals by their names, if one is a reference's or each has phases of its own."""
     totals = {"_".join(timers.subject(c)): [c] for c in candidates if c.has("total")}
     columns = [column for (column,) in totals.values()]
     are_runs = all(totals) and not any(column.has("phase", "work", "statistic") for column in columns)
     has_reference = any(column.has("serial", "reference") for column in columns)
-    return totals if len(totals) > 1 and are_runs and has_reference else {}
+    phases = {timers.subject(column)[:1] for column in candidates if column.has("phase")}
+    have_phases = all(timers.subject(column) in phases for column in columns)
+    return totals if len(totals) > 1 and are_runs and (has_reference or have_phases) else {}
 
 
 def _by_variants(plan: TablePlan, candidates: list[ColumnFacts], speedups: list[ColumnFacts]) -> Wide:

@@ -1,0 +1,186 @@
+"""Layouts of logs and tables in which no known word gives a label or a timer away. All input is synthetic."""
+
+import pytest
+
+from tests.support.folders import SERIES, TIMES, ingest_folders, lines, logs
+
+NOISE = (1.0, 1.02, 0.99)
+PERF_CSV = (
+    "8000.20,msec,task-clock,8000196878,100.00,3.879,CPUs utilized\n7666,,cycles,8000196878,100.00,4.2,GHz"
+)
+EPILOGUE = "Running PBS epilogue script\n-- ELAPSED TIME = 00:06:31\n"
+
+
+def sections(heading, factors):
+    """Three runs below each heading, which has a value that makes them so many times slower."""
+    return lambda w, t: "\n".join(
+        heading.format(value=value, w=w) + "".join(f"\ntime = {t * factor * own:.4f} s" for own in NOISE)
+        for value, factor in factors.items()
+    )
+
+
+def bare_counts(size):
+    rows = [f"{w}\nParallel time: {size * (0.1 + 0.9 / w):.3f} s\n" for w in range(1, 9)]
+    return f"Sequential time: {size * 0.97:.3f} s\n" + "".join(rows)
+
+
+def trials(w, t):
+    """The first of the repetitions is a cold start."""
+    return "\n".join(
+        f"Here we go with pass {n} now\nTime: {t * own:.4f} s" for n, own in enumerate((1.4, *NOISE), 1)
+    )
+
+
+def epochs(w, t):
+    rows = [f"{t / 5 + n / 50:.4f},{w / n:.4f},{t:.6f}1,{t / 90:.6f}1\n" for n in range(1, 6)]
+    return "time_per_epoch,lr,training_time,test_time\n" + "".join(rows)
+
+
+def rows_of_threads():
+    rows = [f"{w},{n},{t - n / 100:.3f}\n" for w, t in TIMES.items() for n in range(w)]
+    return "TotalCores,Which,Time\n" + "".join(rows)
+
+
+def variants_without_a_header():
+    shares = {1: 1, 2: 1, 3: 1, 4: 0.6, 5: 0.6, 6: 0.95, 7: 0.6, 8: 0.97}
+    return "".join(f"{w} {8.1 / w:.3f} {8.2 / w:.3f} {8.15 / w * s:.3f}\n" for w, s in shares.items())
+
+
+ONE_SERIES = {
+    "perf's CSV beside a timer": logs("threads_{w}.log", "Time: {t} s\n" + PERF_CSV),
+    "the same time in milliseconds": logs(
+        "{w}_ranks.log", lambda w, t: f"Elapsed time = {t}\nElapsed: {t * 1003:.2f}"
+    ),
+    "an output's path": logs(
+        "{w}.log", "mpirun -np {w} ./a ../in/cat.ppm ../output/t{w}/cat.ppm\nTime: {t} s"
+    ),
+    "two clocks": logs("{w}_nodes/job.out", "The code needed {t} s")
+    | logs("{w}_nodes/params.txt", lambda w, t: f"Runtime: {t - 0.21:.3f} s"),
+    "a job's epilogue": logs("results/{w}_ranks.txt", "Time: {t} s") | {"batch/job.o125820": EPILOGUE},
+    "a last number in Go's names": {
+        "results.out": "".join(
+            f"BenchmarkLife/512-{w}-16  1  {t * 1e9:.0f} ns/op\n" for w, t in TIMES.items()
+        )
+    },
+    "a mean in each file": logs("threads_{w}.csv", "mean,stddev\n{t},0.01"),
+    "a mean beside names of files": {"r.csv": lines("run_{w}h.txt,{w},{t}", "name,threads,mean\n")},
+    "a percentile": {"r.csv": lines("{w},{t}", "threads,p90\n")},
+    "a unit far above the table": {
+        "r.dat": "# The columns show timing statistics in milliseconds.\n"
+        + "# More about the study.\n" * 14
+        + "# procs mean\n"
+        + "".join(f"{w} {t * 1000:.1f}\n" for w, t in TIMES.items())
+    },
+    "a total in every row": logs("log_{w}_gpus.csv", epochs),
+    "a row for each thread": {"r.csv": rows_of_threads()},
+}
+
+OTHERS = {
+    "an input named after the nodes": logs(
+        "{w}_nodes/out.txt", lambda w, t: f"Using {8 * w} ranks\nParameter file: run_N{w}.par\nTime: {t} s"
+    ),
+    "files": logs("{w}_ranks.log", sections("Writing to {value}.dat", {"plain/a": 1, "striped/b": 0.5})),
+    "names": logs("{w}_ranks.log", sections("{value} {w} 2592", {"flock_a": 1, "herd_b": 3})),
+    "banners": logs("{w}_ranks.log", sections("BENCHMARK ({value}):", {256: 1, 512: 8})),
+    "a setting in a variable": logs(
+        "{w}_threads.log", sections('OMP_SCHEDULE="dynamic,{value}"', {1: 1.2, 16: 1})
+    ),
+    "headings that change nothing": logs("{w}_ranks.log", sections("Writing {value}", {"a": 1, "b": 1.01})),
+    "numbered trials": logs("{w}_ranks.log", trials),
+    "bare counts": {f"size_{size}.txt": bare_counts(size) for size in (100, 200, 400)},
+    "a twin without a name": {
+        "r.log": "Threads: 4\n[gemm]     : 8.0 sec\n[gemm_omp] : 2.5 sec\n",
+    },
+    "rivals named after a phase": logs(
+        "{w}_ranks.log",
+        lambda w, t: f"MPI_Reduce: {t} ms\nNaive_Reduce: {3 * t:.3f} ms\nRing_Reduce: {2 * t:.3f} ms",
+    ),
+    "totals with phases of their own": {
+        "r.csv": "procs,dense_send,dense_total,csr_send,csr_total\n"
+        + "".join(f"{w},{t / 9:.4f},{t},{t / 7:.4f},{t / 2:.4f}\n" for w, t in TIMES.items())
+    },
+    "a size for each domain": logs(
+        "{w}.out", "Running problem size 30^3 per domain\nNum processors: {w}\nElapsed time = 8.{w}1 (s)"
+    ),
+    "variants without a header": {"scaling.tsv": variants_without_a_header()},
+    "a count in the serial table": {
+        "seq/r.csv": "time,processes,threads\n8.0,1,2\n",
+        "omp/r.csv": lines("{t},1,{w}", "time,processes,threads\n"),
+    },
+    "GPUs of each node": {
+        f"{nodes}_nodes_4_gpus.log": f"Running on {4 * nodes} ranks\nTime: {t} s\n"
+        for nodes, t in TIMES.items()
+    },
+    "what is left of a numbering": {
+        f"test{n}.log": f"Time: {t} s\n" for n, t in ((2, 4.1), (3, 9.5), (7, 1.2))
+    },
+    "a mean that does not fall": logs("threads_{w}.csv", lambda w, t: f"mean,stddev\n{100 / t:.2f},0.01"),
+}
+
+
+@pytest.fixture(scope="module")
+def rows_of(tmp_path_factory):
+    """Return each point's workers, runs, median and speedup."""
+    rows = ingest_folders(tmp_path_factory.mktemp("layouts"), ONE_SERIES | OTHERS)
+    return lambda name: sorted((row[1:5] for row in rows if row[0] == name), key=lambda row: row[:3])
+
+
+@pytest.mark.parametrize("name", ONE_SERIES)
+def test_a_folder_gives_its_series(rows_of, name):
+    assert rows_of(name) == [pytest.approx(row, rel=1e-3) for row in SERIES]
+
+
+@pytest.mark.parametrize("name", ["files", "names", "banners", "a setting in a variable"])
+def test_any_heading_parts_the_runs_whose_times_go_with_it(rows_of, name):
+    expected = [pytest.approx((w, 3, speedup), rel=1e-3) for w, _, _, speedup in SERIES for _ in range(2)]
+    assert [(w, n, speedup) for w, n, _, speedup in rows_of(name)] == expected
+
+
+def test_repetitions_stay_together_under_headings_that_change_nothing(rows_of):
+    assert [row[:2] for row in rows_of("headings that change nothing")] == [(w, 6) for w in TIMES]
+
+
+def test_a_cold_start_makes_no_label_of_the_number_of_a_run(rows_of):
+    assert [row[0] for row in rows_of("numbered trials")] == list(TIMES)
+
+
+def test_a_bare_number_above_each_run_is_its_count(rows_of):
+    assert [row[3] for row in rows_of("bare counts") if row[0] == 8] == pytest.approx([0.97 / 0.2125] * 3)
+
+
+def test_the_twin_of_an_openmp_timer_is_the_serial_one(rows_of):
+    assert rows_of("a twin without a name") == [(1, 1, 8.0, 1.0), (4, 1, 2.5, 3.2)]
+
+
+@pytest.mark.parametrize(
+    ("name", "variants"),
+    [
+        ("an input named after the nodes", 1),
+        ("rivals named after a phase", 3),
+        ("totals with phases of their own", 2),
+    ],
+)
+def test_each_variant_has_a_series(rows_of, name, variants):
+    expected = [row[3] for row in SERIES for _ in range(variants)]
+    assert [row[3] for row in rows_of(name)] == pytest.approx(expected, rel=1e-3)
+
+
+def test_a_size_for_each_domain_makes_a_series_weak(rows_of):
+    assert [row[3] for row in rows_of("a size for each domain")] == [None] * 4
+
+
+@pytest.mark.parametrize("name", ["variants without a header", "a mean that does not fall"])
+def test_what_nothing_settles_gives_no_row(rows_of, name):
+    assert rows_of(name) == []
+
+
+def test_the_serial_program_has_one_worker(rows_of):
+    assert rows_of("a count in the serial table")[0] == (1, 1, 8.0, 1.0)
+
+
+def test_gpus_beside_nodes_are_multiplied_out(rows_of):
+    assert [row[0] for row in rows_of("GPUs of each node")] == [4 * nodes for nodes in TIMES]
+
+
+def test_a_few_odd_numbers_count_no_workers(rows_of):
+    assert {row[0] for row in rows_of("what is left of a numbering")} == {1}
