@@ -72,6 +72,23 @@ ONE_SERIES = {
         + "".join(f"{w} {t * 1000:.1f}\n" for w, t in TIMES.items())
     },
     "a total in every row": logs("log_{w}_gpus.csv", epochs),
+    "settings in comments": {
+        "r.csv": lines("{w},{t},1.5", "#measure:,time(s),\n#cores:,12,\n#,,\nprocesses,runtime,checksum\n")
+    },
+    "pseudocode": {
+        "r.csv": lines("{w},{t}", "threads,time\n"),
+        "notes.txt": "if tid = 0:\nif tid = 16: swap\n",
+    },
+    "times called speedup": {"speedup.txt": lines("{w} {t}")},
+    "a total that is printed twice": logs(
+        "{w}_ranks.out", "main time: 0.07{w} s\nTOTAL TIME: {t} s\nTOTAL TIME: {t} s"
+    ),
+    "a mean total beside mean phases": logs(
+        "{w}_ranks.log",
+        lambda w, t: (
+            f"Avg communication: {t / 999:.4f} s\nAvg computation: {t * 0.998:.4f} s\nAvg total: {t} s"
+        ),
+    ),
     "a row for each thread": {"r.csv": rows_of_threads()},
 }
 
@@ -86,6 +103,16 @@ OTHERS = {
         "{w}_threads.log", sections('OMP_SCHEDULE="dynamic,{value}"', {1: 1.2, 16: 1})
     ),
     "headings that change nothing": logs("{w}_ranks.log", sections("Writing {value}", {"a": 1, "b": 1.01})),
+    "runs above their mean": logs(
+        "{w}_threads.log",
+        lambda w, t: "".join(f"{t * own * 1000:.3f}\n" for own in NOISE) + f"Average: {t * 3010 / 3:.3f} ms",
+    ),
+    "threads of a CUDA variant": {"r.csv": "impl,N,threads,time\ncuda,1000,2,1.3\ncuda,9000,13,1.5\n"},
+    "a sibling shows the header": {
+        "serial.txt": "100 0.11\n200 0.42\n400 1.7\n800 6.9\n",
+        "gpu.txt": "100 0.051\n200 0.052\n400 0.05\n800 0.069\n",
+    },
+    "one serial heading": {"r.log": "Sequential:\nTime: 8.0 s\n" + lines("Threads: {w}\nTime: {t} s")},
     "numbered trials": logs("{w}_ranks.log", trials),
     "bare counts": {f"size_{size}.txt": bare_counts(size) for size in (100, 200, 400)},
     "a twin without a name": {
@@ -184,3 +211,21 @@ def test_gpus_beside_nodes_are_multiplied_out(rows_of):
 
 def test_a_few_odd_numbers_count_no_workers(rows_of):
     assert {row[0] for row in rows_of("what is left of a numbering")} == {1}
+
+
+def test_bare_numbers_above_their_mean_are_the_runs(rows_of):
+    expected = [pytest.approx((w, 3, t, speedup), rel=1e-3) for w, _, t, speedup in SERIES]
+    assert rows_of("runs above their mean") == expected
+
+
+def test_a_cuda_variant_has_one_worker_whatever_its_threads(rows_of):
+    assert [row[0] for row in rows_of("threads of a CUDA variant")] == [1, 1]
+
+
+def test_a_table_whose_numbers_show_nothing_has_the_header_of_its_sibling(rows_of):
+    assert max(row[3] for row in rows_of("a sibling shows the header")) == pytest.approx(100)
+
+
+def test_a_serial_heading_ends_where_the_counts_begin(rows_of):
+    expected = [(1, 1, 8.0, 1.0)] + [(w, 1, t, 8 / t) for w, t in TIMES.items()]
+    assert rows_of("one serial heading") == [pytest.approx(row) for row in expected]

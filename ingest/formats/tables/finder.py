@@ -153,7 +153,9 @@ class _Finder:
                 continue
             filled = [name for name in names if name]
             score = (len({name for name in filled if self.is_known(name)}), len(filled))
-            if score >= best_score:
+            # A full row of names outranks a comment above it, such as `#measure:,time(s),,`.
+            is_full = len(filled) == _width(first.cells) > 2 and not _is_comment(self.pending[position])
+            if score >= best_score or (is_full and best is not None and _is_a_setting(self.pending[best])):
                 best, best_score = position, score
         return best
 
@@ -308,6 +310,10 @@ class _Finder:
                 self._start_block(names[: _width(names)], _width(names), [])
                 self.pending = self.pending[position + 1 :]
                 return
+
+
+def _is_a_setting(row: Row) -> bool:
+    return _is_comment(row) and _width(row.cells) == 2
 
 
 def _captions(rows: list[Row]) -> list[str]:

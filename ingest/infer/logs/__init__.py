@@ -8,7 +8,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from perflake.ingest.infer import commands, scripts, words
 from perflake.ingest.infer.known import Known, paths_with_faults
 from perflake.ingest.infer.logs import labels, remarks, sections, sizes, steps, timers, unnamed
-from perflake.ingest.infer.logs.choice import Choice, choose
+from perflake.ingest.infer.logs.choice import MOST_PARTS, Choice, choose
 from perflake.ingest.infer.logs.fields import Field
 from perflake.ingest.infer.logs.jobs import LogJob, Mark, TextLabel, index_field, marks_of
 from perflake.ingest.infer.logs.readings import is_called_a_time, readings_of
@@ -94,7 +94,8 @@ def _job(texts: list[LogText], stated: Given, known: Mapping[str, list[Known]]) 
         if is_ruled or "time" in stated.metrics:
             own.append({})
         else:
-            own.append(timers.timers_in(text, taken[text.path]))
+            found = timers.timers_in(text, taken[text.path])
+            own.append(unnamed.runs_behind_means(text, found) or found)
     is_unnamed = not any(own) and not is_ruled and "time" not in stated.metrics
     if is_unnamed:
         own = [{} if any(taken.values()) else unnamed.unnamed_timers(text) for text in texts]
@@ -132,7 +133,8 @@ def _times_a_sweep(job: LogJob) -> bool:
     totals = [timer for timer in sums if timers.rank_of(timer) == timers.TOTAL]
     once = [sums[timer] for timer in totals if len(job.timers[timer]) == 1]
     recurring = [sums[timer] for timer, ticks in job.timers.items() if len(ticks) > 1]
-    return max(recurring, default=0) >= max(once, default=0) / 2 or labels.sweeps_workers(job.main)
+    has_long_runs = max(recurring, default=0) >= max(once, default=0) / 2 and len(sums) <= MOST_PARTS
+    return has_long_runs or labels.sweeps_workers(job.main)
 
 
 def _find_runs(job: LogJob, known: Mapping[str, list[Known]]) -> None:

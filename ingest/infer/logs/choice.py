@@ -26,7 +26,7 @@ from perflake.ingest.infer.logs.timers import (
     times_the_cpu,
 )
 
-_MOST_PARTS, _MOST_VARIANTS = 12, 24  # A log with more timers is a profile.
+MOST_PARTS, _MOST_VARIANTS = 12, 24  # A log with more timers is a profile.
 _OF_ALL_WORKERS = (("core", "time"), ("thread", "time"), ("worker", "time"))
 _SPREADS = ("std", "stddev", "stdev", "sd", "deviation", "variance")
 
@@ -66,7 +66,7 @@ def choose(logs: Sequence[Timers], texts: Sequence[LogText], is_sweep: bool) -> 
             best, _ = _whole_run(own, lambda timer: rank_of(timer._replace(variant=())))
             variants_of |= dict.fromkeys(best, name)
         chosen, evidence = list(variants_of), "each variant has a timer of its own"
-    if not chosen or (len(timers) > _MOST_PARTS and not variants and not _is_one_total(chosen, timers)):
+    if not chosen or (len(timers) > MOST_PARTS and not variants and not _is_one_total(chosen, timers)):
         return None
     names = {timer: " ".join(timer.subject or timer.variant or timer.plain) for timer in chosen}
     has_parts = len(set(variants_of.values())) < len(chosen) and len(set(names.values())) > 1
@@ -245,10 +245,12 @@ def _among_wholes(wholes: list[Timer], timers: Timers) -> tuple[list[Timer], str
     totals = [timer for timer in wholes if timer.is_total]
     if len({timer.variant for timer in totals}) == len(totals) > 1 and _take_turns(totals, timers):
         return totals, "they are named total"
+    # A timer that is printed more often than another is that of a step, unless each step would be the longer.
     fewest = min(len(timers[timer]) for timer in wholes)
-    # A timer that is printed more often than another is that of a step. Of the others, the longest is whole.
+    rare_s = max(_sum(timers[timer]) for timer in wholes if len(timers[timer]) == fewest)
+    longer = [timer for timer in totals if min(tick.time_s for tick in timers[timer]) > rare_s]
     best = max(
-        (timer for timer in wholes if len(timers[timer]) == fewest),
+        longer or [timer for timer in wholes if len(timers[timer]) == fewest],
         key=lambda timer: (not timer.variant, median(tick.time_s for tick in timers[timer]), timer.is_total),
     )
     if len(timers) == 1:
@@ -299,7 +301,8 @@ def _without_statistics(timers: Timers, rank: Callable[[Timer], int]) -> Timers:
             statistics[timer.subject].append(timer)
     for subject, alike in statistics.items():
         best = min(alike, key=lambda timer: _preference(timer, timers[timer][0].field))
-        runs = [timer for timer in kept if rank(timer) < PART and (timer.subject == subject or not subject)]
+        runs = [timer for timer in kept if rank(timer) < PART and not timer.statistic]
+        runs = [timer for timer in runs if timer.subject == subject or not subject]
         if not subject:  # then only its value shows whose statistic it is
             time_s = timers[best][0].time_s
             runs = [timer for timer in runs if not timer.subject or _is_among(time_s, kept[timer])]

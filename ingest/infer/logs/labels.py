@@ -13,7 +13,7 @@ from perflake.ingest.infer.logs.fields import TITLE, Field, is_implementation, w
 from perflake.ingest.infer.logs.jobs import LogJob, TextLabel
 from perflake.ingest.infer.logs.meanings import meanings_of
 from perflake.ingest.infer.logs.roles import AXIS, PROCESS_GRID
-from perflake.ingest.infer.logs.scopes import DIRECTIVES, scope_by_variant, settle_counts
+from perflake.ingest.infer.logs.scopes import DIRECTIVES, end_serial_section, scope_by_variant, settle_counts
 from perflake.ingest.infer.logs.text import LogText, Printed
 from perflake.ingest.infer.model import BLOCK_THREADS
 
@@ -75,6 +75,7 @@ def find_labels(job: LogJob) -> None:
         if name not in fixed and name not in job.stated.labels:
             job.labels[name] = _best(job, labels)
     _multiply_axes(job)
+    end_serial_section(job)
     variant = job.labels.get("variant")
     if variant and len(set(variant.values)) == 1:
         del job.labels["variant"]

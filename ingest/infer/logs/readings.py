@@ -32,7 +32,8 @@ def _is_doubtful(job: LogJob) -> bool:
 def is_called_a_time(job: LogJob) -> bool:
     assert job.choice
     lines = [ticks[0].field.template for timer, ticks in job.timers.items() if timer in job.choice.variants]
-    return any(words.has(words_in(line), "time", "total", "plain", "work") for line in lines)
+    has_mean = timers.BARE in job.choice.variants and not job.is_unnamed
+    return has_mean or any(words.has(words_in(line), "time", "total", "plain", "work") for line in lines)
 
 
 def readings_of(jobs: list[LogJob], arguments: set[str]) -> list[FileReading]:

@@ -1,7 +1,8 @@
 """Decides for which of a log's runs a printed count or option holds."""
 
 from bisect import bisect_left, bisect_right
-from itertools import permutations
+from itertools import permutations, takewhile
+from operator import not_
 
 from perflake.ingest.infer import words
 from perflake.ingest.infer.logs.fields import Field
@@ -75,6 +76,22 @@ def _until_the_next_sweep(job: LogJob, earlier: TextLabel, later: TextLabel) -> 
         for text, mark in zip(earlier.values, job.marks, strict=True)
     ]
     return earlier._replace(values=texts, by_rule=earlier.by_rule and texts == earlier.values)
+
+
+def end_serial_section(job: LogJob) -> None:
+    """A log's only heading, if serial, holds until a count or an option begins to be swept."""
+    variant = job.labels.get("variant")
+    counts = {name: label for name, label in job.labels.items() if label.role == "count"}
+    if not variant or len(set(variant.values)) > 1 or not words.is_serial(variant.values[0]):
+        return
+    swept = [own for name, own in job.labels.items() if name in counts or name.startswith("options.")]
+    # The serial runs are those above the first value of such a label.
+    turns = max((len(list(takewhile(not_, own.values))) for own in swept if _varies(own)), default=0)
+    if turns and any(set(label.values) - {"", "1"} for label in counts.values()):
+        names = ["serial"] * turns + ["parallel"] * (len(job.marks) - turns)
+        job.labels["variant"] = variant._replace(values=names, by_rule=False)
+        for name, label in counts.items():
+            job.labels[name] = label._replace(values=["1"] * turns + label.values[turns:], by_rule=False)
 
 
 def scope_by_variant(job: LogJob) -> None:

@@ -104,7 +104,7 @@ def keep_telling(jobs: Sequence[LogJob], all_read: bool) -> None:
             for name, label in job.labels.items()
             if _is_telling(name, label, texts[_source(name, label)])
             # A size may differ in a file that was not read.
-            or (label.role == "size" and not all_read and holders[name] == len(jobs))
+            or (_is_a_chosen_size(label, texts[name]) and not all_read and holders[name] == len(jobs))
         }
 
 
@@ -125,13 +125,20 @@ def _source(name: str, label: TextLabel) -> str:
     return label.fields[0].before if label.role == "unknown" and "argument" in name else name
 
 
+def _is_a_chosen_size(label: TextLabel, texts: Counter[str]) -> bool:
+    """Return whether a size has no fraction with more digits than anybody would choose."""
+    return label.role == "size" and not any(
+        re.search(r"\.\d*[1-9]", text) and len(text) > 6 for text in texts
+    )
+
+
 def _is_telling(name: str, label: TextLabel, texts: Counter[str]) -> bool:
     if label.role in ("count", "share", TIMED_THREADS) or name == "variant":
         return bool(texts)
     if len(texts) < 2 or all(text.startswith("0x") for text in texts):  # an address is no size
         return False
-    if label.role == "size" and any(re.search(r"\.\d*[1-9]", text) and len(text) > 6 for text in texts):
-        return False  # nobody chooses so many digits
+    if label.role == "size" and not _is_a_chosen_size(label, texts):
+        return False
     is_iterations = "iter" in name or name.endswith("steps")
     is_number = label.fields and label.fields[0].kind in ("number", "scaled")
     is_fraction = is_number and label.role == "named" and not label.fields[0].is_whole

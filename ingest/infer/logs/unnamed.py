@@ -1,7 +1,10 @@
 """Finds the numbers that may be times in a log where no line has a word or a unit for time."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
+from itertools import pairwise
+from statistics import fmean
 
 from perflake.ingest.infer import words
 from perflake.ingest.infer.logs.fields import Field, is_implementation, words_in
@@ -14,6 +17,7 @@ from perflake.ingest.infer.stated_units import unit_in_remarks
 
 _BARE_NUMBERS = ("0.0", "0,0", "0.0e-0", "0.0e+0")
 _RATE = re.compile(r"(?i)(?:/ ?|per )(?:s|sec|second)\W*$")
+_MEANS = ("mean", "avg", "average", "media", "promedio", "moyenne")
 _MOST_KINDS = 4  # With more numbers than these, nothing shows which is the time.
 _MOST_TEMPLATES = 40
 _MOST_WORDS = 8
@@ -39,6 +43,21 @@ def unnamed_timers(text: LogText) -> Timers:
         timers[identity(line, line, indexes, field.before)] += ticks_of(text, field, unit)
     found = {timer: sorted(ticks) for timer, ticks in timers.items() if ticks}
     return found if len(found) <= _MOST_KINDS or all(timer.variant for timer in found) else {}
+
+
+def runs_behind_means(text: LogText, timers: Timers) -> Timers:
+    """Return the bare numbers of a log that names only statistics, if each mean is that of those above it."""
+    means = next((ticks for timer, ticks in timers.items() if timer.statistic in _MEANS), [])
+    if not means or not all(timer.statistic for timer in timers):
+        return {}
+    fields = [field for field in text.fields() if field.template.strip(" \t,;") in _BARE_NUMBERS]
+    runs = sorted(tick for field in fields for tick in ticks_of(text, field, means[0].unit))
+    ends = [bisect_left(runs, mean.line, key=lambda tick: tick.line) for mean in means]
+    for mean, (start, end) in zip(means, pairwise([0, *ends]), strict=True):
+        own = [tick.time_s for tick in runs[start:end]]
+        if len(own) < 2 or abs(fmean(own) - mean.time_s) > max(mean.resolution_s, runs[0].resolution_s):
+            return {}
+    return {BARE: runs} if ends[-1] == len(runs) else {}
 
 
 def _is_short_report(text: LogText) -> bool:

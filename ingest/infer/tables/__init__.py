@@ -20,7 +20,7 @@ from perflake.ingest.infer import words
 from perflake.ingest.infer.model import FileReading, Sample
 from perflake.ingest.infer.plots import AxisUnit
 from perflake.ingest.infer.tables import across, decide, steps, unnamed
-from perflake.ingest.infer.tables.borrowing import header_for
+from perflake.ingest.infer.tables.borrowing import header_for, inferred_header_for
 from perflake.ingest.infer.tables.counts import label_in
 from perflake.ingest.infer.tables.evidence import times_known_from
 from perflake.ingest.infer.tables.in_logs import is_a_log, may_hold_a_table, real_tables
@@ -89,6 +89,8 @@ def read_tables(
     ]
     if len({_name_words(file.sample) for file in unsettled}) > 1:
         plans |= _plans_of(unsettled, by_name=True)
+    if _lend_inferred_headers(unsettled, plans):
+        plans |= _plans_of([file for file in unsettled if file.borrowed], by_name=False)
     timed = [plan for plan in plans.values() if plan.timers]
     headers = [{column.header.casefold() for column in plan.columns} for plan in timed]
     shared_headers = frozenset(set.intersection(*headers)) if headers else frozenset()
@@ -117,6 +119,16 @@ def _lend_headers(files: list[_File]) -> None:
     for file in single if 0 < len(headed) <= _MOST_LENDERS else ():
         if not file.sample.stated.table and (header := header_for(file.tables[0], list(headed.values()))):
             file.borrowed, file.tables = header, [file.tables[0].renamed(header)]
+
+
+def _lend_inferred_headers(files: list[_File], plans: dict[Hashable, TablePlan]) -> bool:
+    """Give tables whose numbers show nothing the header that those of a sibling showed. Return if any."""
+    lenders = [plan for plan in plans.values() if plan.is_unnamed and plan.timers][:_MOST_LENDERS]
+    for file in files if lenders else ():
+        is_open = len(file.tables) == 1 and plans[file.keys[1]].question and not file.sample.stated.table
+        if is_open and (header := inferred_header_for(file.tables[0], lenders)):
+            file.borrowed, file.tables = header, [file.tables[0].renamed(header)]
+    return any(file.borrowed for file in files)
 
 
 def _state_header(reading: FileReading, header: list[str]) -> None:

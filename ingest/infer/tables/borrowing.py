@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from perflake.ingest.formats.tables.cell_table import CellTable
 from perflake.ingest.infer.tables.facts import ColumnFacts
+from perflake.ingest.infer.tables.plan import TablePlan
 from perflake.ingest.infer.tables.timers import is_named_time
 
 _FEWEST_COLUMNS = 4  # Narrower tables are as wide as each other by chance.
@@ -21,6 +22,22 @@ def header_for(table: CellTable, headed: Sequence[CellTable]) -> list[str] | Non
         if _kinds(other) == own and any(map(is_named_time, _columns(other)))
     }
     return list(headers.pop()) if len(headers) == 1 and len(set(own)) > 1 else None
+
+
+def inferred_header_for(table: CellTable, plans: Sequence[TablePlan]) -> list[str] | None:
+    """Return the one header that was inferred for a table of the same sizes, counts and names."""
+    headers = set()
+    for plan in plans:
+        header = plan.table["header"]
+        if len(header) != len(table.headers):
+            continue
+        pairs = zip(plan.columns, table.columns, strict=False)
+        keys = [(set(column.texts), set(own)) for column, own in pairs if column not in plan.timers]
+        if any(len(own) > 2 for _, own in keys) and all(
+            2 * len(own & theirs) > len(own) for theirs, own in keys
+        ):
+            headers.add(tuple(header))
+    return list(headers.pop()) if len(headers) == 1 else None
 
 
 def _columns(table: CellTable) -> list[ColumnFacts]:

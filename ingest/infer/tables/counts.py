@@ -166,7 +166,9 @@ def find_gpu_threads(plan: TablePlan) -> None:
         name for name in set(names) if (is_on_gpu(words.split(name)) if name else plan.around.is_on_gpu)
     }
     sizes = [size for name, size in zip(names, threads.levels_by_row, strict=True) if name in on_gpu]
-    if not sizes or max(sizes) < _WARP or max(sizes) % _WARP:
+    are_warps = bool(sizes) and max(sizes) >= _WARP and not max(sizes) % _WARP
+    # A path may only name the machine, but a row's own name leaves no doubt.
+    if not are_warps and not (any(on_gpu) and max(sizes) > 1):
         return
     if variant is None or on_gpu == set(names):
         plan.take_back(threads)

@@ -44,14 +44,16 @@ def surroundings_of(table: CellTable, path: str, is_mixed: bool, comments: list[
 def _cannot_be_speedups(table: CellTable) -> bool:
     """Return whether a table cannot hold the speedups that its name may promise.
 
-    Its last column is too large for that, or the serial program's is not 1.
+    Its last column is too large for that or falls from one worker on, or the serial program's is not 1.
     """
     serial = [header for header in table.own_headers if words.split(header) in _SERIAL]
     if any(len(ColumnFacts("", table.cells(header)[:50]).levels) > 2 for header in serial):
         return True
     cells = table.cells(table.own_headers[-1])[:50]
     values = [value for value in ColumnFacts("", cells).values if value is not None]
-    return bool(values) and min(values) > _MOST_SPEEDUP
+    begins_at_one = len(table.own_headers) == 2 and table.columns[0][:1] == ["1"]
+    falls = begins_at_one and len(values) > 2 and values[0] == max(values) > 2 * max(values[-1], 1)
+    return falls or (bool(values) and min(values) > _MOST_SPEEDUP)
 
 
 def _holds(texts: list[str], ruled_out: str | None) -> Literal["times", "other", "unknown"]:

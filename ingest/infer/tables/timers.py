@@ -90,8 +90,6 @@ def may_be_times(column: ColumnFacts) -> bool:
         return False  # such as core hours
     if _is_no_measurement(column):
         return False
-    if column.is_whole and len(column.words) == 1 and column.says("own_rank"):
-        return False  # `tid` is Danish for time, and far more often a thread's number.
     is_setting = "." in column.header and column.header.partition(".")[0].lower() in HEADER_WORDS["settings"]
     if is_setting or _JSON_KEYS.fullmatch(column.header):
         return False
