@@ -38,7 +38,7 @@ def drop_second_clocks(results: Sequence[Result]) -> None:
     They are then two clocks around the same run, as a program's own and that of its script are.
     """
     runs = [result for result in results if len(result.reading.runs) == 1 and result.reading.runs[0].time_s]
-    for place_of in (dirname, lambda path: splitext(path)[0]):
+    for place_of in (dirname, _without_suffix):
         places: dict[str, list[Result]] = defaultdict(list)
         for result in [result for result in runs if not result.reading.settings.ignore]:
             places[place_of(result.path)].append(result)
@@ -55,6 +55,10 @@ def drop_second_clocks(results: Sequence[Result]) -> None:
                     second.change(ignore=f"it times the same run as {pair[kept].path}")
 
 
+def _without_suffix(path: str) -> str:
+    return splitext(path)[0]
+
+
 def _may_be_one_run(one: Result, other: Result) -> bool:
     """Return whether two files are of different kinds, and differ in no word for an implementation."""
     own_words = set(words.split(basename(one.path))) ^ set(words.split(basename(other.path)))
@@ -68,16 +72,18 @@ def _are_two_clocks(pairs: Sequence[list[Result]]) -> bool:
     is_one_way = min(sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps)) <= len(gaps) // 10
     is_close = median(max(pair) / min(pair) for pair in times) < _CLOSE
     span_s = max(map(min, times)) - min(map(min, times))
-    return len(pairs) > 2 and is_one_way and is_close and 4 * abs(median(gaps)) < span_s
+    # Equal times make one file a copy, which is judged by its labels.
+    step_s = max(result.reading.runs[0].resolution_s for result in pairs[0])
+    return len(pairs) > 2 and is_one_way and is_close and step_s < abs(median(gaps)) < span_s / 4
 
 
 def _time_of(result: Result) -> float:
     return result.reading.runs[0].time_s or 0.0
 
 
-def _standing_of_a_clock(files: Sequence[Result]) -> tuple[bool, float]:
+def _standing_of_a_clock(files: Sequence[Result]) -> tuple[bool, bool, float]:
     """A built-in format's file holds more than its time. Otherwise the longer time is the whole."""
-    return files[0].reading.is_of_a_known_format, sum(map(_time_of, files))
+    return files[0].reading.is_of_a_known_format, not _is_a_note(files[0]), sum(map(_time_of, files))
 
 
 def drop_logs_of_parts(results: Sequence[Result]) -> None:

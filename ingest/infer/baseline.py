@@ -149,5 +149,9 @@ def _one_worker_for_serial_timers(result: Result) -> None:
         for rule in metrics["time"]
     ]
     if rules != metrics["time"]:
-        result.change(metrics=metrics | {"time": rules})
         result.reading.runs = [run._replace(labels=with_counts(run.labels)) for run in result.reading.runs]
+        order = {
+            name: [run.labels.get(name, "") for run in result.reading.runs] if name in counts else texts
+            for name, texts in result.reading.settings.order.items()
+        }
+        result.change(metrics=metrics | {"time": rules}, order=order)

@@ -33,12 +33,17 @@ def find_unnamed_workers(results: Sequence[Result]) -> None:
     if named:
         logs = [result for result in logs if not _THREADED.isdisjoint(words.split(result.path))]
     label = "threads" if named else "workers"
-    names = sorted({name for result in logs for name in result.reading.roles if _VAGUE.fullmatch(name)})
-    counts = [name for name in names if _shortens_the_times(name, logs)]
+    counts = unnamed_counts(logs)
     for result in logs if len(counts) == 1 else ():
         if counts[0] in result.reading.roles:
             result.rename_label(counts[0], label, "count")
             result.assume(f"a number in the text that runs as counts do is taken for the {label}")
+
+
+def unnamed_counts(logs: Sequence[Result]) -> list[str]:
+    """Return the vague labels whose numbers run as counts do, and along which the times fall."""
+    names = sorted({name for result in logs for name in result.reading.roles if _VAGUE.fullmatch(name)})
+    return [name for name in names if _shortens_the_times(name, logs)]
 
 
 def _shortens_the_times(name: str, logs: Sequence[Result]) -> bool:

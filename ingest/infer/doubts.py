@@ -48,12 +48,12 @@ def _marks(result: Result, numbers: PathNumbers) -> tuple[tuple[str, ...], Hasha
     phrase = [word for word in (*numbers.words(result.name), *result.reading.hints) if word not in _STREAMS]
     for label, text in numbers.labels(result.name).items():
         if label != "repetition" and label not in result.labels and label not in result.stated_labels:
-            said = {word for own in result.own_values(label) for word in (own, *words.split(own))}
-            phrase += (
-                []
-                if text in said and len(result.own_values(label)) == 1
-                else [f"{label.rpartition('.')[2]}{text}"]
-            )
+            own_values = result.own_values(label)
+            if label in HARDWARE and len(own_values) == 2 and text != "1":
+                own_values -= {"1"}  # that of the serial runs beside the others
+            said = {word for own in own_values for word in (own, *words.split(own))}
+            if text not in said or len(own_values) > 1:
+                phrase.append(f"{label.rpartition('.')[2]}{text}")
     return tuple(dict.fromkeys(phrase)), result.reading.family
 
 
@@ -83,7 +83,11 @@ def join_ranks(results: Sequence[Result]) -> None:
             for run in result.runs()
         )
         multiples = {lines / workers for (_, _, workers), lines in tallies.items()}
-        if len({workers for _, _, workers in tallies}) < 2 or len(multiples) > 1 or min(multiples) % 1:
+        is_even = len({workers for _, _, workers in tallies}) > 1 and len(multiples) == 1
+        # Some logs may have lost a rank's line.
+        fitting = [workers for (_, _, workers), lines in tallies.items() if lines == workers]
+        is_usual = len(set(fitting)) > 2 and 3 * len(fitting) > 2 * len(tallies)
+        if not is_usual and not (is_even and min(multiples).is_integer()):
             continue
         for result in family:
             has_ranks = all("ranks" in run.labels for run in result.runs())

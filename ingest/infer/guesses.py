@@ -37,12 +37,13 @@ def doubt_unnamed_times(results: Sequence[Result]) -> None:
     for result in unproven:
         # Beside files with times, the numbers among another file's words are seldom worth a question.
         is_asked = len(unproven) == len(results) or not result.reading.wording or _is_a_sweep(result)
+        is_asked &= not (result.reading.is_bare and result.reading.may_be_data)
         _leave_unread(result, (result.reading.if_unnamed or _BARE) if is_asked else None)
 
 
 def _is_a_run_by_its_name(result: Result) -> bool:
     """Return whether a file holds nothing but numbers, and its path names a count or a variant for them."""
-    if not result.reading.is_bare or result.reading.wording:
+    if not result.reading.is_bare or result.reading.wording or result.reading.may_be_data:
         return False
     times = [run.time_s or 0.0 for run in result.reading.runs]
     is_variant = is_implementation(words.split(result.path)) and max(times) < 4 * min(times)

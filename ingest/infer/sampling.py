@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from perflake.ingest.infer import commands, logs, programs, words
 from perflake.ingest.infer.known import Known, known_in
+from perflake.ingest.infer.logs.text import lists_repetitions
 from perflake.ingest.infer.model import Candidate, FileReading, Finding, Sample
 from perflake.ingest.infer.paths.shapes import Name
 from perflake.ingest.infer.plots import axis_unit
@@ -22,6 +23,8 @@ _ENOUGH_JOBS = 400
 _ENOUGH_PROFILES = 24  # their content gives no labels
 _MOST_SCRIPTS = 400
 _ROWS_FOR_A_RUN = 8  # with more, a timer's line is only a remark beside a table
+# Neither "Time: 1,511,900 us" nor "times=[8.2, 8.3]" is a header, though they have commas.
+_BEGUN_NUMBER = re.compile(r"(?:: |= ?\[?)[\d.]+'")
 
 Jobs = list[list[Candidate]]
 
@@ -93,6 +96,8 @@ def _read_outputs(
         [sample for sample in samples if sample.path not in known], partial(axis_unit, code)
     )
     taken = {r.path for r in readings if (r.runs or not r.question) and not _may_be_prose(r)}
+    unread = {reading.path for reading in readings if not reading.runs and not reading.settings.ignore}
+    taken -= {sample.path for sample in samples if sample.path in unread and lists_repetitions(sample.data)}
     taken |= {reading.path for reading in readings if reading.path.lower().endswith(".json")}
     for sample in samples:
         formats = [found for found in known.get(sample.path, []) if _stands_alone(found)]
@@ -132,7 +137,7 @@ def read_reports(files: Sequence[Candidate]) -> list[FileReading]:
 
 
 def _pasted_output(sample: Sample) -> list[FileReading]:
-    """Prose has times and counts too, so it takes a series over workers in which every run has a count."""
+    """Prose has times and counts too, so it takes a series in which every run but the first has a count."""
     readings = logs.read_logs([[sample]], {}, [], True, False)
     for reading in readings:
         reading.is_particular = True
@@ -140,7 +145,7 @@ def _pasted_output(sample: Sample) -> list[FileReading]:
         reading
         for reading in readings
         if len({workers_of(run.labels) for run in reading.runs}) > 2
-        and not any(run.labels.keys().isdisjoint(HARDWARE) for run in reading.runs)
+        and not any(run.labels.keys().isdisjoint(HARDWARE) for run in reading.runs[1:])
     ]
 
 
@@ -153,8 +158,7 @@ def _is_a_study(report: FileReading) -> bool:
 def _may_be_prose(table: FileReading) -> bool:
     """Return whether a file may be a log whose lines only look like rows: no header names a time."""
     timers = [finding.text for finding in table.findings if finding.subject == "timer"]
-    # "Time: 1,511,900 us" is no header, though it has commas.
-    is_named = any(words.has(words.split(text), "time") and not re.search(r": \d+'", text) for text in timers)
+    is_named = any(words.has(words.split(text), "time") and not _BEGUN_NUMBER.search(text) for text in timers)
     return not is_named and not table.path.lower().endswith((".csv", ".tsv", ".xlsx", ".json", ".jsonl"))
 
 

@@ -12,6 +12,7 @@ _STARTS_A_RUN = re.compile(
     rf"(?:\w+=\S*\s+)*(?:(?:\S*/)?(?:{'|'.join(commands.LAUNCHERS)}|time|perf stat|numactl|taskset)\s"
     r"|\.{1,2}/(?!configure)\S+|\$\{?\w+\}?\S*(?:\s|$))"
 )
+_OWN_RANKS = re.compile(r" (?:-np?|-N|--ntasks\S*|-ppn|-npernode)[ =]")
 _COMPUTED = re.compile(r"\$\(\(.*?\)\)|\$\(.*?\)|`.*?`")
 _COUNTING_LOOP = re.compile(r"for \(\( ?(\w+) ?= ?(\d+) ?; ?\w+ ?(<=?) ?(\d+) ?; ?(.*?) ?\)\)")
 
@@ -50,10 +51,7 @@ def _writes(script: Sample, path: str) -> bool:
 def turns_of(script: Sample) -> list[dict[str, str]]:
     """Return the labels of each run that a script starts, in order, or none if that is unclear."""
     text = script.data.decode(errors="replace")
-    asked = re.findall(r"(?m)^#SBATCH +(?:-n|--ntasks)[ =]+(\d+)", text)
-    variables = dict.fromkeys(("SLURM_NTASKS", "SLURM_NPROCS"), asked[-1]) if asked else {}
-    for cpus in re.findall(r"(?m)^#SBATCH +(?:-c|--cpus-per-task)[ =]+(\d+)", text):
-        variables["SLURM_CPUS_PER_TASK"] = cpus
+    variables = _allocation(text)
     try:
         turns = []
         for turn in _run(_statements(text), variables, {}):
@@ -65,6 +63,20 @@ def turns_of(script: Sample) -> list[dict[str, str]]:
     # What is the same in every turn separates nothing, unless it is a count.
     varying = {name for turn in turns for name in turn if turn[name] != turns[0].get(name)}
     return [{name: turn[name] for name in turn if name in varying or "." not in name} for turn in turns]
+
+
+def _allocation(text: str) -> dict[str, str]:
+    """Return what a script asks of Slurm or PBS, under the names of Slurm's variables."""
+
+    def asked(pattern: str) -> int:
+        return int("".join(re.findall(rf"(?m)^#(?:{pattern})[ =]+(\d{{1,7}})(?![\d-])", text)[-1:]) or 0)
+
+    nodes = asked(r"SBATCH +(?:-N|--nodes)|PBS +-l +(?:select|nodes)")
+    of_a_node = asked(r"SBATCH +--n?tasks-per-node|PBS +-l +\S*:mpiprocs")
+    ranks = asked(r"SBATCH +(?:-n|--ntasks)") or nodes * of_a_node
+    cpus = asked(r"SBATCH +(?:-c|--cpus-per-task)")
+    numbers = {"SLURM_NTASKS": ranks, "SLURM_NPROCS": ranks, "SLURM_CPUS_PER_TASK": cpus}
+    return {name: str(number) for name, number in numbers.items() if number}
 
 
 def _statements(text: str) -> list[str]:
@@ -158,7 +170,10 @@ def _simple(statement: str, variables: dict[str, str], looped: Mapping[str, str]
         labels = command.labels(command.counts)
         if variables.get("OMP_NUM_THREADS", "").isdigit():
             labels.setdefault("threads", variables["OMP_NUM_THREADS"])
-        if command.text.startswith(("srun", "mpirun", "mpiexec")) and "SLURM_NTASKS" in variables:
+        takes_all = command.text.startswith(("srun", "mpirun", "mpiexec")) and not _OWN_RANKS.search(
+            statement
+        )
+        if takes_all and "SLURM_NTASKS" in variables:
             labels.setdefault("ranks", variables["SLURM_NTASKS"])
         for name, value in looped.items():
             count = words.label_of(words.split(name))

@@ -66,8 +66,8 @@ def run_steps(campaign: str, files: Sequence[Candidate]) -> Inference:
     echoes.drop_echoes(results)
     if len(jobs) == len(every_job):
         counts.find_counts_in_benchmarks(_with_runs(results))
-    drop_second_accounts(_with_runs(results))
     drop_second_clocks(_with_runs(results))
+    drop_second_accounts(_with_runs(results))
     drop_logs_of_parts(_with_runs(results))
     drop_models(_with_runs(results))
     label_by_paths(campaign, _with_runs(results), all_names)

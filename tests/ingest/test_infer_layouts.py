@@ -41,6 +41,22 @@ def rows_of_threads():
     return "TotalCores,Which,Time\n" + "".join(rows)
 
 
+def jobs(output, script):
+    """A folder for each job, whose name says nothing."""
+    files = {}
+    for n, (w, t) in enumerate(TIMES.items()):
+        files[f"job_77{n}123/job.sh"] = f"#!/bin/bash\n{script.format(w=w)}\n"
+        files[f"job_77{n}123/{output.format(n=n)}"] = f"Time: {t} s\n"
+    return files
+
+
+def listed(template, separator, header=""):
+    rows = (
+        template.format(w=w, times=separator.join(f"{t * k:.4f}" for k in NOISE)) for w, t in TIMES.items()
+    )
+    return header + "\n".join(rows) + "\n"
+
+
 def variants_without_a_header():
     shares = {1: 1, 2: 1, 3: 1, 4: 0.6, 5: 0.6, 6: 0.95, 7: 0.6, 8: 0.97}
     return "".join(f"{w} {8.1 / w:.3f} {8.2 / w:.3f} {8.15 / w * s:.3f}\n" for w, s in shares.items())
@@ -89,10 +105,65 @@ ONE_SERIES = {
             f"Avg communication: {t / 999:.4f} s\nAvg computation: {t * 0.998:.4f} s\nAvg total: {t} s"
         ),
     ),
+    "a prompt with bare arguments": {"r.txt": lines("$ ./pi_omp {w} 100000000\npi = 3.14159\nTime: {t} s")},
+    "zsh's time": {"r.txt": lines("./mm {w}  8.10s user 0.02s system 99% cpu {t} total")},
+    "grep": {"all.txt": lines("out_{w}.log:Total time: {t} s")},
+    "tail": {"all.txt": lines("==> out_{w}threads.log <==\nTotal time: {t} s")},
+    "a maximum over ranks": logs(
+        "np{w}.out", lambda w, t: f"Max time: {t} s\nAvg time: {t * 0.9 if w > 1 else t:.3f} s"
+    ),
+    "a total below a heading": logs("np{w}.out", "Timings (s):\n  read   0.100\n  total  {t}"),
+    "a first run without its count": {
+        "README.md": lines("{w} Nodes\n```\nWall time: {t}\n```").replace("1 Nodes", "Single Node")
+    },
+    "Slurm's nodes and tasks": jobs(
+        "slurm-77{n}123.out", "#SBATCH -N {w}\n#SBATCH --ntasks-per-node=1\nsrun ./a"
+    ),
+    "PBS's select": jobs("sim.o77{n}123", "#PBS -N sim\n#PBS -l select=1:ncpus=8:mpiprocs={w}\nmpirun ./a"),
+    "a column of files": {"r.csv": lines("out_{w}threads.txt,{t}", "file,time\n")},
+    "other commands that were timed": logs(
+        "{w}.log",
+        "Ranks: {w}\n" + "\nreal\t0m0.512s\nuser\t0m0.100s\nsys\t0m0.010s\n" * 2 + "Total time: {t} s",
+    ),
     "a row for each thread": {"r.csv": rows_of_threads()},
 }
 
+THREE_RUNS = {
+    "runs above their mean": logs(
+        "{w}_threads.log",
+        lambda w, t: "".join(f"{t * own * 1000:.3f}\n" for own in NOISE) + f"Average: {t * 3010 / 3:.3f} ms",
+    ),
+    "a list below a heading": {"times.txt": listed("Threads: {w}\n{times}", ", ")},
+    "a list after a count": {"times.txt": listed("{w} threads: {times}", " ")},
+    "a list of Python": {"out.txt": listed("threads={w} times=[{times}]", ", ")},
+    "a file of one row": logs("omp_{w}threads.csv", lambda w, t: ",".join(f"{t * k:.4f}" for k in NOISE)),
+    "a list in a cell": {"r.csv": listed('{w},"[{times}]"', ", ", "threads,times\n")},
+    "ordinal numbers": {"r.csv": listed("{w},{times}", ",", "Threads,1st run,2nd run,3rd run\n")},
+    "whole numbers": logs(
+        "threads_{w}/times_ms.txt", lambda w, t: "\n".join(f"{t * k * 1000:.0f}" for k in NOISE)
+    ),
+}
+
 OTHERS = {
+    "a count below two variants": {
+        "r.txt": lines(
+            "[serial]: [8.0{w}] s\nWrote a.ppm\n[thread]: [{t}] s\n(2.0x speedup from {w} threads)"
+        )
+    },
+    "a list of the ranks' times": {
+        f"times_np{w}.out": ", ".join(f"{9 / w + rank / 100:.3f}" for rank in range(lines)) + "\n"
+        for w, lines in ((4, 4), (8, 8), (12, 12), (16, 15))
+    },
+    "a wrong result of one variant": {
+        "r.txt": "Serial: 8.1 s\nParallel: 2.2 s\nResults are NOT correct for the parallel version.\n"
+    },
+    "a dash before each time": {"times.txt": lines("{w} threads - {t}s", "Serial - 8.0s\n")},
+    "two runs on each line": {
+        "r.txt": "".join(
+            f"Writing to {name}.dat\n" + f"Serial: {8 * k:.2f} s, Parallel: {2 * k:.2f} s\n" * 3
+            for name, k in (("a", 1), ("b", 3))
+        )
+    },
     "an input named after the nodes": logs(
         "{w}_nodes/out.txt", lambda w, t: f"Using {8 * w} ranks\nParameter file: run_N{w}.par\nTime: {t} s"
     ),
@@ -103,10 +174,6 @@ OTHERS = {
         "{w}_threads.log", sections('OMP_SCHEDULE="dynamic,{value}"', {1: 1.2, 16: 1})
     ),
     "headings that change nothing": logs("{w}_ranks.log", sections("Writing {value}", {"a": 1, "b": 1.01})),
-    "runs above their mean": logs(
-        "{w}_threads.log",
-        lambda w, t: "".join(f"{t * own * 1000:.3f}\n" for own in NOISE) + f"Average: {t * 3010 / 3:.3f} ms",
-    ),
     "threads of a CUDA variant": {"r.csv": "impl,N,threads,time\ncuda,1000,2,1.3\ncuda,9000,13,1.5\n"},
     "a sibling shows the header": {
         "serial.txt": "100 0.11\n200 0.42\n400 1.7\n800 6.9\n",
@@ -148,7 +215,7 @@ OTHERS = {
 @pytest.fixture(scope="module")
 def rows_of(tmp_path_factory):
     """Return each point's workers, runs, median and speedup."""
-    rows = ingest_folders(tmp_path_factory.mktemp("layouts"), ONE_SERIES | OTHERS)
+    rows = ingest_folders(tmp_path_factory.mktemp("layouts"), ONE_SERIES | THREE_RUNS | OTHERS)
     return lambda name: sorted((row[1:5] for row in rows if row[0] == name), key=lambda row: row[:3])
 
 
@@ -213,9 +280,23 @@ def test_a_few_odd_numbers_count_no_workers(rows_of):
     assert {row[0] for row in rows_of("what is left of a numbering")} == {1}
 
 
-def test_bare_numbers_above_their_mean_are_the_runs(rows_of):
-    expected = [pytest.approx((w, 3, t, speedup), rel=1e-3) for w, _, t, speedup in SERIES]
-    assert rows_of("runs above their mean") == expected
+@pytest.mark.parametrize("name", THREE_RUNS)
+def test_each_listed_number_is_a_run(rows_of, name):
+    assert rows_of(name) == [pytest.approx((w, 3, t, speedup), rel=1e-3) for w, _, t, speedup in SERIES]
+
+
+def test_a_serial_timer_has_one_worker_whatever_count_follows(rows_of):
+    assert [row[:2] for row in rows_of("a count below two variants")] == [
+        (1, 1),
+        (1, 4),
+        (2, 1),
+        (4, 1),
+        (8, 1),
+    ]
+
+
+def test_two_runs_on_a_line_take_the_heading_above_it(rows_of):
+    assert [row[2:] for row in rows_of("two runs on each line")] == [(2, 4), (6, 4), (8, 1), (24, 1)]
 
 
 def test_a_cuda_variant_has_one_worker_whatever_its_threads(rows_of):
@@ -226,6 +307,12 @@ def test_a_table_whose_numbers_show_nothing_has_the_header_of_its_sibling(rows_o
     assert max(row[3] for row in rows_of("a sibling shows the header")) == pytest.approx(100)
 
 
-def test_a_serial_heading_ends_where_the_counts_begin(rows_of):
+@pytest.mark.parametrize("name", ["one serial heading", "a dash before each time"])
+def test_a_serial_run_above_the_counts_is_their_baseline(rows_of, name):
     expected = [(1, 1, 8.0, 1.0)] + [(w, 1, t, 8 / t) for w, t in TIMES.items()]
-    assert rows_of("one serial heading") == [pytest.approx(row) for row in expected]
+    assert rows_of(name) == [pytest.approx(row) for row in expected]
+
+
+@pytest.mark.parametrize("name", ["a list of the ranks' times", "a wrong result of one variant"])
+def test_what_cannot_be_placed_gets_no_median(rows_of, name):
+    assert {row[2] for row in rows_of(name)} <= {None}

@@ -9,6 +9,7 @@ import polars as pl
 
 from perflake.errors import PerflakeError
 from perflake.transforms.labels import GIVEN_COUNTS
+from perflake.transforms.rules.lists import unrolled
 from perflake.transforms.rules.model import Pattern, Rule, Rules, groups_of, without_groups
 from perflake.transforms.rules.runs import assign_runs, join_ranks, segments, with_labels
 from perflake.transforms.rules.values import may_be_cut, with_partial_matches, with_values
@@ -67,7 +68,7 @@ def check_patterns(rules: Rules) -> None:
 
 def keep_pattern(rules: Rules) -> str:
     """Return a regular expression for the lines that the rules need."""
-    if any(rule.adjacent for rule in rules.rules):
+    if rules.lists or any(rule.adjacent for rule in rules.rules):
         return "."
     return "|".join(dict.fromkeys(without_groups(pattern.regex) for pattern in rules.patterns)) or r"[^\s\S]"
 
@@ -79,6 +80,8 @@ def apply_rules(
     remarks: list[Remark] = []
     last = lines.filter(pl.col("file").ne_missing(pl.col("file").shift(-1))).select("file", last="line")
     kept = lines.filter(pl.col("text").str.contains(keep_pattern(rules))).rechunk()
+    if rules.lists:
+        kept = unrolled(kept)
     parts = [part for rule in rules.rules for part in _captures(kept, rule, rules, remarks)]
     values = pl.concat([_VALUES.to_frame(), *parts], how="diagonal").sort("file", "line", maintain_order=True)
     unfinished = {} if rules.complete else dict(unfinished or {})

@@ -17,7 +17,7 @@ from perflake.transforms.rules.checks import Check, failed_checks, load_checks  
 from perflake.vocabulary import COUNT_LABELS, MAP_LABELS, TEXT_LABELS
 
 COUNTS = COUNT_LABELS
-RESERVED = ("carry", "complete", "each_rank", "faults", "labels", "separator", "start", "tables")
+RESERVED = ("carry", "complete", "each_rank", "faults", "labels", "lists", "separator", "start", "tables")
 # The labels that a pattern can give by their bare names.
 LABELS = (*(name for name in TEXT_LABELS if name not in ("campaign", "kernel")), *GIVEN_COUNTS)
 # What a group can say about a single value.
@@ -78,6 +78,7 @@ class Rules(NamedTuple):
     complete: bool = False  # a last line without a line end is whole
     banner: Pattern | None = None  # of a built-in format: it begins a run, which the next `start` continues
     each_rank: bool = False  # every rank prints the values, so neighbours with equal labels are one run
+    lists: bool = False  # a line that lists several values counts as a line for each
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -134,6 +135,7 @@ class _ReservedKeys(msgspec.Struct):
     each_rank: bool = False
     faults: dict[str, list[str] | str] = {}
     labels: dict[str, Any] = {}
+    lists: bool = False
     separator: str | None = None
     start: str | None = None
     tables: dict[str, Any] = {}
@@ -169,6 +171,7 @@ def load_rules(table: Any, where: str) -> Rules:
         start=_optional_pattern(reserved.start, f"{key}.start"),
         complete=reserved.complete,
         each_rank=reserved.each_rank,
+        lists=reserved.lists,
     )
 
 

@@ -9,11 +9,16 @@ from perflake.transforms.rules.model import LABELS, Pattern, Rules
 RUN_SCHEMA = pl.Schema(
     {"file": pl.Int32(), "run": pl.Int32(), "end": pl.Int32(), "slot": pl.String(), "closed": pl.Boolean()}
 )
-_MOST_RUNS_A_LINE = 64
+MOST_RUNS_A_LINE = 256
 
 
 def is_label(column: str) -> bool:
     return column in LABELS or column.startswith(("options.", "context."))
+
+
+def position_of(run: pl.Expr) -> pl.Expr:
+    """Return a number that orders runs as their file does, also where several begin on one line."""
+    return pl.when(run < 0).then(run + 2**31).otherwise(run * MOST_RUNS_A_LINE)
 
 
 def segments(marks: pl.DataFrame, last: pl.DataFrame, starts: bool) -> pl.DataFrame:
@@ -142,7 +147,7 @@ def _by_repeats(values: pl.DataFrame, labels: list[str]) -> pl.DataFrame:
     whole = whole.with_columns(run=first_line)
     # A run is known by its first line. Further runs that begin on that line get numbers below all lines.
     turn = pl.col("number").rank("dense").over("file", "run").cast(pl.Int64) - 1
-    further = (pl.col("run").cast(pl.Int64) * _MOST_RUNS_A_LINE + turn - 2**31).cast(pl.Int32, strict=False)
+    further = (pl.col("run").cast(pl.Int64) * MOST_RUNS_A_LINE + turn - 2**31).cast(pl.Int32, strict=False)
     return whole.with_columns(run=pl.when(turn == 0).then("run").otherwise(further)).drop("number")
 
 

@@ -12,6 +12,7 @@ import polars as pl
 from perflake.transforms.conform import filled
 from perflake.transforms.ids import make_id
 from perflake.transforms.labels import count
+from perflake.transforms.rules.runs import position_of
 from perflake.transforms.runs import joining, labelling, sweeps, verdicts
 from perflake.transforms.runs.blame import LAST_SLOT, place_faults
 from perflake.transforms.runs.file_labels import FileLabels
@@ -72,7 +73,8 @@ def assemble(
             return stated
         return max(_seen_ranks(watched.filter(file=file), "file", labels)["seen_ranks"], default=None)
 
-    blocks = _in_order(_located(blocks, files), "job", "file", "run", "role").with_row_index("number")
+    blocks = _in_order(_located(blocks, files), "job", "file", position_of(pl.col("run")), "role")
+    blocks = blocks.with_row_index("number")
     blocks = joining.with_slots(blocks, ranks_of, warn)
     if len(faults):
         faults = place_faults(faults.join(files, on="file"), _with_wall_times(blocks, watched), warn)

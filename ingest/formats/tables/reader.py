@@ -8,6 +8,7 @@ from perflake.errors import BadFile
 from perflake.ingest.formats.tables import json_rows, plain, separators, workbook
 from perflake.ingest.formats.tables.captions import with_caption_columns
 from perflake.ingest.formats.tables.cell_table import CellTable, stacked
+from perflake.ingest.formats.tables.listed_times import with_a_row_each
 from perflake.ingest.formats.tables.results import TableResults, results
 from perflake.ingest.formats.tables.settings import TableSettings, for_table
 
@@ -21,9 +22,10 @@ def tables_in(data: bytes, is_known: Callable[[str], bool]) -> tuple[str | None,
     if json_rows.is_json(data):
         return JSON, json_rows.read(data)
     if table := plain.read(data):
-        return ",", [table]
+        return ",", [with_a_row_each(table)]
     separator = separators.separator_of(data, is_known)
-    return separator, separators.read(data, separator, is_known) if separator else []
+    tables = separators.read(data, separator, is_known) if separator else []
+    return separator, list(map(with_a_row_each, tables))
 
 
 def shaped(tables: list[CellTable], section: Mapping[str, Any]) -> list[tuple[CellTable, TableSettings]]:

@@ -7,10 +7,10 @@ from collections.abc import Hashable, Mapping, Sequence
 
 from perflake.ingest.infer import commands, scripts, words
 from perflake.ingest.infer.known import Known, paths_with_faults
-from perflake.ingest.infer.logs import labels, remarks, sections, sizes, steps, timers, unnamed
+from perflake.ingest.infer.logs import labels, names, remarks, sections, sizes, steps, timers, unnamed
 from perflake.ingest.infer.logs.choice import MOST_PARTS, Choice, choose
 from perflake.ingest.infer.logs.fields import Field
-from perflake.ingest.infer.logs.jobs import LogJob, Mark, TextLabel, index_field, marks_of
+from perflake.ingest.infer.logs.jobs import LogJob, Mark, TextLabel, index_field, marks_of, repeated_runs
 from perflake.ingest.infer.logs.readings import is_called_a_time, readings_of
 from perflake.ingest.infer.logs.roles import Timer
 from perflake.ingest.infer.logs.text import LogText, read_texts
@@ -48,6 +48,8 @@ def read_logs(
         families[job.family, job.style].append(job)
     for family in families.values():
         described = [job for job in family if job.has_text_beside_runs]
+        for job in [job for job in described if repeated_runs([job])]:
+            names.label_quoted_files(job)
         remarks.label_remarks(described)
         sections.label_sections(described)
     recorded = [
@@ -95,7 +97,7 @@ def _job(texts: list[LogText], stated: Given, known: Mapping[str, list[Known]]) 
             own.append({})
         else:
             found = timers.timers_in(text, taken[text.path])
-            own.append(unnamed.runs_behind_means(text, found) or found)
+            own.append(unnamed.runs_behind_means(text, found) or found or unnamed.total_below_heading(text))
     is_unnamed = not any(own) and not is_ruled and "time" not in stated.metrics
     if is_unnamed:
         own = [{} if any(taken.values()) else unnamed.unnamed_timers(text) for text in texts]
@@ -154,6 +156,7 @@ def _find_runs(job: LogJob, known: Mapping[str, list[Known]]) -> None:
                 text is job.main and job.marks and all(r.line < job.marks[0].line for r in found.runs)
             )
             is_aside = is_earlier and found.format.wraps and not _adds_up(job, found)
+            job.times_other_commands |= bool(is_aside) and len(found.runs) > len(job.marks)
             if found.is_timed and is_enough and not job.known and not is_aside:
                 job.others = [other for other in (job.main, *job.others) if other is not text]
                 job.main, job.known, job.choice, job.hints = text, found, None, ()
@@ -194,7 +197,7 @@ def _style(job: LogJob) -> tuple[str, dict[int, str]]:
         return "regions" if are_phases else "plain", {}
     if steps.stops_early(ticks, job.main):
         return "unclear", {}
-    if len(job.choice.variants) == 1 and steps.counts_up(ticks):
+    if len(job.choice.variants) == 1 and not job.main.has_lists and steps.counts_up(ticks):
         is_long = len(ticks) >= 30 and not labels.is_sweep(job.main, len(ticks) // 2)
         if is_long or steps.has_as_many_steps(ticks, job.main):
             return "cumulative", {}

@@ -28,6 +28,7 @@ from perflake.ingest.infer.logs.timers import (
 
 MOST_PARTS, _MOST_VARIANTS = 12, 24  # A log with more timers is a profile.
 _OF_ALL_WORKERS = (("core", "time"), ("thread", "time"), ("worker", "time"))
+_LARGEST = ("max", "maximum", "slowest", "worst", "massimo", "maximo")
 _SPREADS = ("std", "stddev", "stdev", "sd", "deviation", "variance")
 
 
@@ -300,7 +301,7 @@ def _without_statistics(timers: Timers, rank: Callable[[Timer], int]) -> Timers:
         if timer.statistic and timer.statistic not in _SPREADS:
             statistics[timer.subject].append(timer)
     for subject, alike in statistics.items():
-        best = min(alike, key=lambda timer: _preference(timer, timers[timer][0].field))
+        best = _slowest_rank(alike, timers) or min(alike, key=lambda t: _preference(t, timers[t][0].field))
         runs = [timer for timer in kept if rank(timer) < PART and not timer.statistic]
         runs = [timer for timer in runs if timer.subject == subject or not subject]
         if not subject:  # then only its value shows whose statistic it is
@@ -315,6 +316,18 @@ def _without_statistics(timers: Timers, rank: Callable[[Timer], int]) -> Timers:
     return kept or timers
 
 
+def _slowest_rank(statistics: list[Timer], timers: Timers) -> Timer | None:
+    """Return the maximum if it equals the others in a long run, as on one rank, and not in the rest."""
+    most = next((timer for timer in statistics if timer.statistic in _LARGEST), None)
+    other = next((timer for timer in statistics if timer != most), None)
+    if not most or not other or len(timers[most]) != len(timers[other]):
+        return None
+    pairs = list(zip(timers[most], timers[other], strict=True))
+    equal = [top.time_s for top, own in pairs if top.time_s == own.time_s > 100 * own.resolution_s]
+    unequal = [top.time_s for top, own in pairs if top.time_s != own.time_s]
+    return most if equal and unequal and max(equal) > median(unequal) else None
+
+
 def _is_among(time_s: float, ticks: list[Tick]) -> bool:
     times = [tick.time_s for tick in ticks]
     return 0.99 * min(times) <= time_s <= 1.01 * max(times)
@@ -322,8 +335,7 @@ def _is_among(time_s: float, ticks: list[Tick]) -> bool:
 
 def _preference(timer: Timer, field: Field) -> int:
     """Order statistics: over ranks the slowest is the run's time, and over repetitions the typical one."""
-    is_largest = timer.statistic in ("max", "maximum", "slowest", "worst", "massimo", "maximo")
-    if is_largest:
+    if timer.statistic in _LARGEST:
         over_ranks = words.label_of([w for w in field.key if w != "per"]) in ("ranks", "threads", "workers")
         return 0 if over_ranks else 4
     if "tile" in str(timer.statistic):

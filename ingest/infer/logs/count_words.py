@@ -39,7 +39,7 @@ def count_or_index(field: Field, key: tuple[str, ...], earlier: dict[Field, Mean
         return Meaning("index", "repetition")  # as in "run number 3"
     is_number_of = bool({"number", "num", "n", "no", "nb", "count"} & set(key[-3:]))
     is_per = key[-2:-1] == ("per",) or PER_STEP.search(field.before)
-    is_a_time = field.is_assigned and words.has(key, "time")
+    is_a_time = field.is_assigned and (words.has(key, "time") or key[-1:] == ("execution",))
     if not is_number_of and key and not is_per and not is_a_time:
         index = _index(key[-1])
         if index and (not field.is_assigned or index not in ("rank", "thread") or key[-1] in ("rank", "id")):
@@ -51,7 +51,7 @@ def _index(word: str) -> str | None:
     """Return what a number counts through if this word stands before it."""
     if word in ("thread", "worker", "core"):
         return "thread"
-    if words.COUNT_WORDS.get(word) == "repetition" or word == "test":
+    if words.COUNT_WORDS.get(word) == "repetition" or word in ("test", "execution"):
         return "repetition"
     if word in words.KINDS["rank"]:
         return "rank"

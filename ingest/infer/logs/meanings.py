@@ -12,6 +12,7 @@ from perflake.ingest.infer.logs.time_words import clock_after, timer_meaning, un
 
 _ROW_OF_NUMBERS = re.compile(r"(?:\s+-?0\.0(?:[eE][-+]0)?){4}|^(?:\s*0\s){4}")  # as in a profile or a matrix
 _ARRANGEMENTS = ("grid", "geometry", "topology", "layout", "mesh", "decomposition", "dims")
+_ARGUMENTS = re.compile(r"(?:^\++|[$%>]) (?:.* )?\.{1,2}/\S+(?: (?:-?0[.0]*|[^\s-]\S*))* $")
 _HYBRID = re.compile(r"(?i)0 MPI ?[x×*+/,] ?0 (?:OpenMP|OMP)\b")
 _LIST = re.compile(r"(?:,? 0){5}")  # such as the first elements of a result
 _SOURCE_FILE = re.compile(r"\w\.(?:[ch](?:pp|xx)?|cc|cuh?|[fF]0?|py|rs|go|java|jl):$")  # before a line number
@@ -38,7 +39,8 @@ def meanings_of(template: str) -> dict[Field, Meaning]:
             meanings[field] = _text_meaning(field)
         else:
             numbers.append(field)
-    if _ROW_OF_NUMBERS.search(template) and not words.has(words_in(template), "time"):
+    is_command = any(map(is_an_argument, numbers[:1]))
+    if _ROW_OF_NUMBERS.search(template) and not words.has(words_in(template), "time") and not is_command:
         return meanings | dict.fromkeys(numbers, Meaning("outcome"))
     previous: Field | None = None
     taken = 0  # how many words of this field's key the field before it has used
@@ -53,6 +55,12 @@ def meanings_of(template: str) -> dict[Field, Meaning]:
         if meanings[first].role == "unknown" and not first.is_assigned:
             meanings[first] = Meaning("unknown", "problem.number")  # as in "quicksort 1000 took 2 s"
     return meanings
+
+
+def is_an_argument(field: Field) -> bool:
+    """Return whether a number stands on its own after the program, in a command at a prompt or in a trace."""
+    is_alone = field.after[:1] in ("", " ") and not words.unit_of(field.suffix[:1])
+    return field.kind == "number" and is_alone and _ARGUMENTS.search(field.before) is not None
 
 
 def _own_suffix(field: Field, following: Field | None) -> tuple[str, ...]:
@@ -77,6 +85,8 @@ def _number_meaning(
         return Meaning("outcome"), 0
     if field.is_whole and re.match(r"(?i) ?% (?:done|complete)", field.after):
         return Meaning("index", "step"), 1
+    if is_an_argument(field):
+        return Meaning("unknown", f"problem.argument{len(earlier) + 1}"), 0
     unit = unit_after(field, suffix)
     if field.kind != "duration" and not unit and not _LIST.match(field.after):
         keyed = _by_key(field, key, earlier)

@@ -126,8 +126,8 @@ def _any_of(shapes: set[str]) -> str:
 
 def _short_ends(field: Field) -> list[str]:
     """Return the patterns for what follows a field that stop short of the end of its line."""
-    if field.kind == "heading":
-        return []
+    if field.kind == "heading" or field.template.strip(" \t,;") in ("0", "0.0"):
+        return []  # A bare number is known only by the end of its line.
     if field.kind == "text":
         return ["", r"\s*[,;|]"]
     word = re.match(r"\s*[\[(]?[^\W\d]+\b(?!\s*=\s*0\b(?!\.))", field.after)

@@ -70,6 +70,9 @@ def _reading(
     by_rule = {
         name: texts for name, texts in patterns.items() if name in job.labels and job.labels[name].by_rule
     }
+    if job.times_other_commands and len(job.marks) == 1 and isinstance(metrics.get("time"), str):
+        # Those reports then lie at the run's own point, where its timer counts, and are no failures.
+        by_rule, metrics = {}, metrics | {"time": {"pattern": metrics["time"], "optional": True}}
     own = {name: label.values for name, label in job.labels.items() if name not in by_rule}
     constant = {name: texts[0] for name, texts in own.items() if len(set(texts)) == 1}
     order = {name: texts for name, texts in own.items() if name not in constant}
@@ -82,7 +85,10 @@ def _reading(
         metrics["start"] = "|".join(by_rule[start])
     findings, assumed = findings_of(job)
     settings = Given(labels=constant, metrics=metrics, decimal=decimal, order=order, assumed=assumed)
-    if order and not (job.main.is_whole and len({mark.line for mark in job.marks}) == len(job.marks)):
+    # The runs of one line come in the order of their rules, so they must have equal values.
+    lines = [mark.line for mark in job.marks]
+    is_by_line = all(len(set(zip(lines, texts, strict=True))) == len(set(lines)) for texts in order.values())
+    if order and not (job.main.is_whole and is_by_line):
         reason = (
             f"its runs differ in {', '.join(order)}, in a way that needs a rule. Write one in perflake.toml"
         )
@@ -117,6 +123,7 @@ def _reading(
     reading.is_of_a_job = any(map(timers.is_of_a_job, job.marks[0].ticks)) or _is_an_epilogue(job, reading)
     reading.has_speedups = reading.is_unnamed and len(job.timers) > 1 and unnamed.compares_variants(job.main)
     reading.lacks_total = bool(job.choice and job.choice.parts)
+    reading.may_be_data = reading.is_unnamed and job.marks[0].ticks[0].field.is_whole
     reading.is_bare = bool(job.choice and timers.BARE in job.choice.variants)
     if (reading.is_unnamed or reading.is_doubtful) and not reading.is_bare:
         reading.if_unnamed = question_of(job)

@@ -39,6 +39,8 @@ def timer_rules(jobs: Sequence[LogJob], examples: Mapping[str, str]) -> dict[str
         step = index_field(ticks_of_run[0], "step") or step_beside(ticks_of_run, first.main)
         assert step
         metrics["start"] = first_step_pattern(step, first.main.printed([step])[0].text)
+    if any(job.main.has_lists for job in jobs):
+        metrics["lists"] = True
     ended = sum(job.main.ends_line for job in jobs)
     if 4 * ended < len(jobs) and (len(jobs) > 1 or len(first.marks) == 1):
         metrics["complete"] = True  # the program does not end its last line, though an editor may have

@@ -56,9 +56,9 @@ def _headings_by_kind(jobs: Sequence[LogJob]) -> Iterator[Headings]:
                 # Lines of a kind differ only in numbers, or begin alike, or differ in names as well.
                 for kind in {template, words_in(template)[:1], _NAME.sub("name", template) + "\n"}:
                     kinds[kind][at] += lines
-    for kind in sorted(kinds, key=repr):
+    for key in sorted(kinds, key=repr):
         headings: Headings = {}
-        for at, lines in kinds[kind].items():
+        for at, lines in kinds[key].items():
             headings |= _above_each_run(sorted(lines), at, jobs[at])
         if len(set(headings.values())) > 1:
             yield headings

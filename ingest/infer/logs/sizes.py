@@ -57,10 +57,10 @@ def merge_decomposed_inputs(jobs: Sequence[LogJob]) -> None:
 
 def _is_a_count(text: str, counts: set[str], path: str) -> bool:
     """Return whether a number is one of a log's counts, or one in its path that divides them, as nodes do."""
-    if not text.isdigit() or text in counts:
-        return text in counts
-    divides = any(count.isdigit() and int(text) and int(count) % int(text) == 0 for count in counts)
-    return divides and text in re.findall("[0-9]+", path)
+    if not text.isdecimal() or not int(text):
+        return False
+    divides = any(count.isdecimal() and int(count) % int(text) == 0 for count in counts)
+    return text in counts or (divides and text in re.findall("[0-9]+", path))
 
 
 def _unrounded(text: str, counts: Sequence[str], chosen: set[int]) -> str:

@@ -1,8 +1,10 @@
 """The lines of the logs that inference reads, gathered by their templates."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from statistics import median
 from typing import NamedTuple
 
 import polars as pl
@@ -10,11 +12,17 @@ import polars as pl
 from perflake.ingest.infer.logs.fields import Field, fields_of
 from perflake.ingest.infer.model import Sample
 from perflake.transforms.lines import split_lines
+from perflake.transforms.rules.lists import LIST, unrolled
 
 _LONGEST_LINE = 400
 _MOST_TEMPLATES = 3000  # of one file; half are taken from each end
 _FEWEST_BYTES = 128 << 10
 _ALL_BYTES = 24 << 20
+_LIST = re.compile(rb"(?<![\d.])" + LIST.encode())
+_STATISTIC = re.compile(rb"(?i)(?<![a-z])(?:min|max)(?:imum)?(?![a-z])")
+_HEAD_BYTES = 4096
+_ALIKE = 1.5
+_LINES_FOR_A_LIST = 6
 
 
 class Printed(NamedTuple):
@@ -32,6 +40,7 @@ class LogText:
     path: str
     is_whole: bool = True  # False if the middle of a long file was left out
     ends_line: bool = True
+    has_lists: bool = False  # each value of a list has become a line, as `metrics.lists` makes it
     lines: dict[str, list[tuple[int, str]]] = field(default_factory=dict)  # number and text, by template
 
     def fields(self) -> Iterator[Field]:
@@ -58,11 +67,16 @@ def read_texts(samples: Sequence[Sample]) -> list[LogText]:
     texts = [
         LogText(sample.path, len(sample.data) <= limit, sample.data.endswith(b"\n")) for sample in samples
     ]
+    for text, sample in zip(texts, samples, strict=True):
+        text.has_lists = lists_repetitions(sample.data)
     is_worded = pl.col("template").str.contains(r"\p{L}{2}|0 ?s")
     alike = pl.len().over("file", "template")
+    lines = split_lines(range(len(samples)), [_as_text(_ends(sample.data, limit)) for sample in samples])
+    if listing := [file for file, text in enumerate(texts) if text.has_lists]:
+        has_lists = pl.col("file").is_in(listing)
+        lines = pl.concat([lines.filter(~has_lists), unrolled(lines.filter(has_lists))])
     lines = (
-        split_lines(range(len(samples)), [_as_text(_ends(sample.data, limit)) for sample in samples])
-        .filter(pl.col("text").str.len_bytes() <= _LONGEST_LINE)
+        lines.filter(pl.col("text").str.len_bytes() <= _LONGEST_LINE)
         .with_columns(template=pl.col("text").str.replace_all("[0-9]+", "0").str.strip_chars_end())
         # Long lists of bare numbers are a program's data, unless a heading stands above every few of them.
         .filter(is_worded | (alike <= 500) | (alike <= 30 * is_worded.sum().over("file")))
@@ -75,6 +89,16 @@ def read_texts(samples: Sequence[Sample]) -> list[LogText]:
         del templates[_MOST_TEMPLATES // 2 : -_MOST_TEMPLATES // 2]
         texts[file].lines = {template: by_template[template] for template in templates}
     return texts
+
+
+def lists_repetitions(data: bytes) -> bool:
+    """Return whether a short file is mostly lists whose numbers are alike, and are no least and most."""
+    if len(data) > _FEWEST_BYTES or not _LIST.search(data, 0, _HEAD_BYTES) or _STATISTIC.search(data):
+        return False
+    rows = [[float(number) for number in re.split(rb"[,;\s]+", own)] for own in _LIST.findall(data)]
+    spreads = [max(row) / min(row) for row in rows if 0 < min(row) < max(row)]
+    are_many = _LINES_FOR_A_LIST * len(spreads) >= max(data.count(b"\n"), 1)
+    return are_many and median(spreads) < _ALIKE
 
 
 def _as_text(data: bytes) -> bytes:

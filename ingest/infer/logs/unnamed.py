@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from itertools import pairwise
+from posixpath import basename
 from statistics import fmean
 
 from perflake.ingest.infer import words
@@ -13,7 +14,7 @@ from perflake.ingest.infer.logs.roles import IMPLEMENTATIONS
 from perflake.ingest.infer.logs.text import LogText
 from perflake.ingest.infer.logs.time_words import identity
 from perflake.ingest.infer.logs.timers import BARE, Timers, ticks_of
-from perflake.ingest.infer.stated_units import unit_in_remarks
+from perflake.ingest.infer.stated_units import unit_in_name, unit_in_remarks
 
 _BARE_NUMBERS = ("0.0", "0,0", "0.0e-0", "0.0e+0")
 _RATE = re.compile(r"(?i)(?:/ ?|per )(?:s|sec|second)\W*$")
@@ -27,10 +28,12 @@ _IN_A_HEADING = ("time", "total", "plain", "filler", *IMPLEMENTATIONS)
 def unnamed_timers(text: LogText) -> Timers:
     """Return the numbers that stand alone on their lines, as `time -f %e` prints them, or else others."""
     templates = [template for template in text.lines if not template.startswith("Command ")]
-    bare = [template for template in templates if template.strip(" \t,;") in _BARE_NUMBERS]
+    bare = [template for template in templates if template.strip(" \t,;[]") in _BARE_NUMBERS]
+    if not bare and (text.has_lists or len(templates) == 1):
+        bare = [template for template in templates if template.strip(" \t,;[]") == "0"]
     if len(bare) < len(templates) and not _is_short_report(text) and not has_heading_of_times(text):
         return {}
-    unit = _unit_in_heading(text) or unit_in_remarks(text.lines)
+    unit = _stated_unit(text)
     timers: Timers = defaultdict(list)
     for template in bare:
         for field in meanings_of(template):
@@ -60,6 +63,22 @@ def runs_behind_means(text: LogText, timers: Timers) -> Timers:
     return {BARE: runs} if ends[-1] == len(runs) else {}
 
 
+def total_below_heading(text: LogText) -> Timers:
+    """Return the line `total 8.2` of a list under a heading such as `Timings (s):`."""
+    headings = [
+        lines[0][0]
+        for template, lines in text.lines.items()
+        if "0" not in template and _says_times_follow(words_in(template))
+    ]
+    ticks = []
+    for field in text.fields() if headings else ():
+        is_total = bool(field.key) and not words.without(field.key, "total") and not field.after.strip()
+        if is_total and field.kind == "number" and not field.is_whole:
+            ticks += ticks_of(text, field, _stated_unit(text))
+    is_below = bool(ticks) and min(headings) < min(ticks).line < min(headings) + _MOST_TEMPLATES
+    return {identity(("total",), ("total", "time"), [], ""): sorted(ticks)} if is_below else {}
+
+
 def _is_short_report(text: LogText) -> bool:
     """Return whether a log has few kinds of line, and it or its name says what was run."""
     counts = any(meanings_of(field.template)[field].role == "count" for field in text.fields())
@@ -71,8 +90,12 @@ def _is_short_report(text: LogText) -> bool:
 def has_heading_of_times(text: LogText) -> bool:
     """Return whether a line of a short file says only that times follow, as `Times (ms):` does."""
     phrases = [words_in(template) for template in text.lines if "0" not in template]
-    rests = [words.without(own, *_IN_A_HEADING) for own in phrases if words.has(own, "time")]
-    return len(text.lines) <= _MOST_KINDS and any(words.UNIT_WORDS.keys() >= set(rest) for rest in rests)
+    return len(text.lines) <= _MOST_KINDS and any(map(_says_times_follow, phrases))
+
+
+def _says_times_follow(phrase: tuple[str, ...]) -> bool:
+    rest = set(words.without(phrase, *_IN_A_HEADING)) - {"summary", "breakdown", "report", "results"}
+    return words.has(phrase, "time") and words.UNIT_WORDS.keys() >= rest
 
 
 def compares_variants(text: LogText) -> bool:
@@ -97,6 +120,10 @@ def _may_be_a_time(field: Field) -> bool:
 def _key_of(field: Field) -> tuple[str, ...]:
     """Return the words that name a number, also where an index follows them, as in `Parallel(1): 2.5`."""
     return field.key or words_in(field.before)
+
+
+def _stated_unit(text: LogText) -> str | None:
+    return _unit_in_heading(text) or unit_in_remarks(text.lines) or unit_in_name(basename(text.path))
 
 
 def _unit_in_heading(text: LogText) -> str | None:

@@ -9,6 +9,7 @@ from perflake.ingest.infer.logs.jobs import LogJob
 from perflake.ingest.infer.logs.patterns import whole_line
 
 _FLAG = re.compile(r"(?i)\b([a-z]+)\?? ?[:=?] *(yes|no|true|false)\b")
+_ON_RESULTS = re.compile(r"(?i)\W*(?:the )?results? (?:is|are) (not )?correct for ")
 _NOT_FINITE = re.compile(r"(?i)\b(?:residual|checksum|result|norm)(?: is)?[ :=]+[-+]?(?:nan|inf)\b")
 _MOST_WORDS = 6  # A longer line is a message about something else.
 
@@ -47,6 +48,8 @@ def are_placed(job: LogJob) -> bool:
 
 def _is_verdict(template: str, *outcomes: str) -> bool:
     phrase = words_in(template)
+    if verdict := _ON_RESULTS.match(template):
+        return ("failed" if verdict[1] else "passed") in outcomes
     is_plain = len(phrase) <= _MOST_WORDS and not re.search(r"0|(?i:\bno(?:ne|t|thing)?\b)", template)
     return is_plain and words.has(phrase[-1:], *outcomes) and words.has(phrase, "check")
 

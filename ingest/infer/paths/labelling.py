@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from perflake.ingest.infer import words
+from perflake.ingest.infer.counts import unnamed_counts
 from perflake.ingest.infer.logs.fields import is_implementation
 from perflake.ingest.infer.paths.naming import PathWords
 from perflake.ingest.infer.paths.numbers import PathNumbers
@@ -145,7 +146,7 @@ def _keep_commands_as_benchmarks(results: Sequence[Result], phrases: dict[Result
         set(HARDWARE) & (result.own_names() | set(result.labels))
         or is_implementation((*phrases[result], *result.reading.hints))
         for result in commanded
-    )
+    ) or bool(unnamed_counts(commanded))
     for result in commanded:
         if is_linked:
             if "benchmark" not in result.own_names():

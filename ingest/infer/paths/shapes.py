@@ -190,7 +190,7 @@ def _merit(phrase: list[str], column: set[str], is_attached: bool, is_suffix: bo
         hint
         and values.can_count(hint, column)
         and values.rise_gently(column)
-        and (is_attached or not is_suffix)
+        and (is_attached or not is_suffix or word == "gpu")
     ):
         return 1.5 + bonus, slot._replace(hint=hint)
     is_id = word == "seed" or (word in ("job", "slurm") and max(map(len, column)) > 2)

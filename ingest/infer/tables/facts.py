@@ -25,6 +25,7 @@ _ENDINGS = frozenset(("size", "count", *words.KINDS["time"], *words.COUNT_WORDS)
 _CONTAINERS = re.compile(rf"(?i)^(?:(?:{'|'.join(HEADER_WORDS['container'])})\.(?=[^\W\d]))+")
 _PER = re.compile(r"(?i)(?<=s) ?/ ?(?=(?:node|rank|task|proc|process)\b)")  # as in `ranks/node`
 _POSITION = re.compile(r"^(?:\(\d\d?\)|\[\d\d?\]|\d\d?[:)]) ?(?=[^\W\d])")  # as in `(4) procs` and `2:time`
+_ORDINAL = re.compile(r"(?i)(?<=\d)(?:st|nd|rd|th)(?= ?(?:run|trial|try|attempt))")
 _CORNER = re.compile(r"([\w ]+)\\[\w ]+")  # as in `P\N`, where the first names the rows
 _MOST_WORKERS = 4096  # where only the numbers say that a column is a count
 
@@ -59,7 +60,7 @@ class ColumnFacts:
     ) -> None:
         self.header = header
         self.name, self.unit = split_unit(header)
-        self.title = _POSITION.sub("", header)
+        self.title = _ORDINAL.sub("", _POSITION.sub("", header))
         corner = _CORNER.fullmatch(self.title)
         self.words = split_header(corner[1] if corner else self.title)
         self.cells = cells

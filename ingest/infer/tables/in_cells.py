@@ -33,7 +33,8 @@ def find_counts_in_cells(plan: TablePlan) -> None:
         if not is_open or column.is_numeric or column.from_caption or len(column.texts) > _MOST_NAMES:
             continue
         is_aside = column.says("aside") and not column.says("command")
-        if is_aside or column.has("input", "size", "option") or column.header in plan.table.get("wide", {}):
+        is_setting = column.has("input", "size", "option") and not _names_outputs(column)
+        if is_aside or is_setting or column.header in plan.table.get("wide", {}):
             continue
         cells = _parted(column)
         numbered = {labels["name"] for labels in cells.values() if _NUMBER.search(labels["name"])}
@@ -42,6 +43,14 @@ def find_counts_in_cells(plan: TablePlan) -> None:
         if cells and _agrees_with_columns(column, cells, plan):
             _give(plan, column, cells)
             return
+
+
+def _names_outputs(column: ColumnFacts) -> bool:
+    """Return whether a column of files has names such as `out_4threads.txt`. An input may have nodes."""
+    if not {"file", "filename"} & set(column.words):
+        return False
+    parted = (counts_in(text) for text in column.texts if len(text) <= _LONGEST_NAME)
+    return all(is_named and "nodes" not in counts for _, counts, is_named in parted)
 
 
 def holds_counts(column: ColumnFacts) -> bool:

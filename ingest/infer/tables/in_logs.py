@@ -100,7 +100,9 @@ def _is_regular(table: CellTable, plan: TablePlan) -> bool:
     if not table.has_header:
         if plan.table.get("transposed"):
             return True
-        return len(texts) < 2 and not any(_SENTENCE.search(cell) for column in texts for cell in column[:20])
+        has_dash = any(set(column) == {"-"} for column in table.columns)  # as in `4 threads - 2.5s`
+        has_sentences = any(_SENTENCE.search(cell) for column in texts for cell in column[:20])
+        return len(texts) + has_dash < 2 and not has_sentences
     if any(cell.endswith((":", "=")) and cell[0].isalpha() for cell in table.columns[0][:20]):
         return False  # These are lines of a name and its value.
     if not table.is_printed:
