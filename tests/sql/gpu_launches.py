@@ -39,8 +39,12 @@ def traced(kernel, seconds, kind="kernel", **columns):
     }, {}
 
 
-def over(view, *launches, runs=({"run_id": 1, "status": "ok"},), order="all", **tables):
-    connection = views_over(
+def over(view, *launches, order="all", **tables):
+    return rows(connected(view, *launches, **tables), f"from {view} order by {order}")
+
+
+def connected(view, *launches, runs=({"run_id": 1, "status": "ok"},), **tables):
+    return views_over(
         view,
         runs=runs,
         kernel_launches=[
@@ -54,7 +58,6 @@ def over(view, *launches, runs=({"run_id": 1, "status": "ok"},), order="all", **
         ],
         **tables,
     )
-    return rows(connection, f"from {view} order by {order}")
 
 
 def pick(row, names):

@@ -2,7 +2,9 @@
 
 import pytest
 
-from tests.sql.gpu_launches import busy, launch, over, pick, traced
+from tests.sql.gpu_launches import busy, connected, launch, over, pick, traced
+from tests.sql.plans import rows_handled
+from tests.support import rows
 
 
 def test_kernel_times_keep_every_launch_and_each_gpu_and_kind_apart():
@@ -102,3 +104,30 @@ def test_occupancy_spills_and_the_top_stall():
         (None, "warps", None, None),
         (None, None, True, None),
     ]
+
+
+@pytest.mark.parametrize(
+    ("view", "column"),
+    [
+        *((view, "kernel") for view in ("kernels", "roofline", "bottlenecks")),
+        *((view, "device") for view in ("kernels", "roofline", "bottlenecks", "kernel_times")),
+    ],
+)
+def test_a_filter_spares_the_counters_of_other_launches(view, column):
+    counters = busy(compute=70, memory=20, dram=20, l2=10, l1=10)
+    others = [launch(fp32=1, dram=1, counters=counters, **{column: "z"}) for _ in range(1000)]
+    connection = connected(view, launch(fp32=1, dram=1, counters=counters, **{column: "a"}), *others)
+    query = f"from {view} where {column} = 'a'"
+    assert len(rows(connection, query)) == 1
+    assert rows_handled(connection, query) < rows_handled(connection, f"from {view}") / 5
+
+
+def test_a_launch_without_names_keeps_its_counters():
+    [row] = over("bottlenecks", launch(3, counters=busy(compute=70, memory=20), kernel=None))
+    assert pick(row, "kernel device duration_s limiter") == (None, None, 3, "compute")
+
+
+def test_a_launch_with_only_stalls_has_its_top_stall():
+    stalls = {f"smsp__warp_issue_stalled_{why}_per_warp_active.pct": len(why) for why in ("wait", "barrier")}
+    [row] = over("bottlenecks", launch(counters=stalls))
+    assert row["top_stall"] == "barrier"

@@ -12,6 +12,7 @@ import perflake
 from perflake.errors import PerflakeError
 from perflake.sql import catalog
 from perflake.warehouse.query.tuning_filter import restrict
+from tests.sql.plans import rows_handled
 
 pd = pytest.importorskip("pandas")
 networkx = pytest.importorskip("networkx")
@@ -271,18 +272,10 @@ def test_a_view_equals_a_plain_calculation(study, connection, view, restricted):
     pd.testing.assert_frame_equal(found, expected, check_dtype=False, rtol=1e-9, atol=1e-12)
 
 
-def rows_handled(plan):
-    """The rows that the steps of a plan gave, other than those that only read or rename."""
-    own = 0 if plan["type"] in ("TABLE_SCAN", "PROJECTION", "FILTER") else plan["intermediate_rows"]
-    return own + sum(map(rows_handled, plan.get("children", [])))
-
-
 @pytest.mark.parametrize("view", VIEWS)
 def test_a_filter_on_the_kernel_spares_the_other_kernels(study, connection, view):
     restrict(connection, [], [])
-    query = f"explain (analyze, format json) from {view} where kernel = 'small'"
-    [(_, plan)] = connection.execute(query).fetchall()
-    assert 0 < rows_handled(json.loads(plan)["operator"][0]) < len(study[1]) / 2
+    assert 0 < rows_handled(connection, f"from {view} where kernel = 'small'") < len(study[1]) / 2
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,10 @@
 -- cycles are taken than fit into the launch at the highest clock. SQ counters tick every fourth cycle.
 create view stg_amd_usage as
 with counters as (
-    select campaign, launch_id, map(list(metric), list(value)) as c,
+    select campaign, launch_id, of_kernel, of_device, map(list(metric), list(value)) as c,
     from (
-        select campaign, launch_id, metric, max(value) as value,
-        from kernel_metrics
+        select campaign, launch_id, of_kernel, of_device, metric, max(value) as value,
+        from stg_launch_metrics
         where
             starts_with(metric, 'SPI_RA_')
             or metric in (
@@ -16,15 +16,14 @@ with counters as (
                 'SQ_VALU_MFMA_BUSY_CYCLES', 'TCC_REQ_sum', 'TCP_TOTAL_CACHE_ACCESSES_sum',
                 'Scratch_Per_Workitem', 'Scratch_Size', 'scr'
             )
-        group by campaign, launch_id, metric
+        group by campaign, launch_id, of_kernel, of_device, metric
     )
-    group by campaign, launch_id
+    group by campaign, launch_id, of_kernel, of_device
 ),
 
 clocked as (
     select
-        campaign,
-        launch_id,
+        campaign, launch_id, of_kernel, of_device,
         c,
         rates['dram'] as dram_bytes_per_s,
         -- rocprof-compute describes a model that it does not know as one die, with one die's share of memory.
@@ -49,13 +48,12 @@ clocked as (
             { 'cycles': 4 * coalesce(c['SPI_RA_TGLIM_CU_FULL_CSN'], 0), 'resource': 'blocks' }
         ]) as longest_wait,
     from counters
-    inner join stg_amd_architectures using (campaign, launch_id)
-    left join stg_kernel_rates using (campaign, launch_id)
+    inner join stg_amd_architectures using (campaign, launch_id, of_kernel, of_device)
+    left join stg_kernel_rates using (campaign, launch_id, of_kernel, of_device)
 )
 
 select
-    campaign,
-    launch_id,
+    campaign, launch_id, of_kernel, of_device,
     c['SQ_VALU_MFMA_BUSY_CYCLES'] / (4 * cu_cycles) as tensor_fraction,
     greatest(c['SQ_ACTIVE_INST_VALU'] / cu_cycles, tensor_fraction) as compute_fraction,
     dram_bytes_per_s / (1e9 * c['device__memory_gb_per_s'] * correction) as dram_fraction,

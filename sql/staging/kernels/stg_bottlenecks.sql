@@ -5,7 +5,9 @@ create macro stg_bottlenecks(points_table) as table
 with rated as (
     select
         campaign, source_id, launch_id, run_id, ordinal, invocations, benchmark, problem, variant, options,
-        machine, workers, device, kernel, short_name, grid, block, region, duration_s, tensor_busy, is_amd,
+        machine, workers, short_name, grid, block, region, duration_s, tensor_busy, is_amd,
+        coalesce(kernel, '') as of_kernel,
+        coalesce(device, '') as of_device,
         max(fraction_of_peak) filter (where not is_estimate) as of_work,
         max(fraction_of_peak) filter (where precision = 'tensor' and not is_estimate) as of_tensor,
         max(fraction_of_bandwidth) filter (where level = 'dram' and not is_estimate) as of_dram,
@@ -18,7 +20,9 @@ with rated as (
 
 busy as (
     select
-        rated.* exclude (tensor_busy, of_work, of_tensor, of_dram, of_l2, of_l1),
+        rated.* exclude (tensor_busy, of_work, of_tensor, of_dram, of_l2, of_l1, of_kernel, of_device),
+        nullif(rated.of_kernel, '') as kernel,
+        nullif(rated.of_device, '') as device,
         coalesce(used.compute_fraction, greatest(rated.of_work, rated.tensor_busy)) as compute_fraction,
         coalesce(used.tensor_fraction, rated.tensor_busy, rated.of_tensor) as tensor_fraction,
         coalesce(used.dram_fraction, rated.of_dram) as dram_fraction,
@@ -29,9 +33,11 @@ busy as (
         and coalesce(used.memory_fraction, used.dram_fraction + used.l2_fraction + used.l1_fraction)
         is not null as is_complete,
         used.occupancy, used.possible_occupancy, used.occupancy_limit, used.waves, used.registers,
-        used.spills, used.top_stall,
+        used.spills,
+        coalesce(stalls.top_stall, used.top_stall) as top_stall,
     from rated
-    left join stg_kernel_usage as used on rated.campaign = used.campaign and rated.launch_id = used.launch_id
+    left join stg_kernel_usage as used using (campaign, launch_id, of_kernel, of_device)
+    left join stg_ncu_stalls as stalls using (campaign, launch_id, of_kernel, of_device)
 ),
 
 compared as (

@@ -1,15 +1,14 @@
 -- One row is a launch, with every quantity of stg_kernel_formulas that its counters give.
 create view stg_kernel_rates as
 with metrics as (
-    select campaign, launch_id, metric, value, unit from kernel_metrics
+    select campaign, launch_id, of_kernel, of_device, metric, value, unit from stg_launch_metrics
     union all
-    select campaign, launch_id, unnest(traits), 0, null from stg_amd_architectures
+    select campaign, launch_id, of_kernel, of_device, unnest(traits), 0, null from stg_amd_architectures
 ),
 
 terms as (
     select
-        metrics.campaign,
-        metrics.launch_id,
+        metrics.campaign, metrics.launch_id, metrics.of_kernel, metrics.of_device,
         terms.quantity,
         terms.choice,
         terms.scale,
@@ -24,9 +23,9 @@ terms as (
 ),
 
 sums as (
-    select campaign, launch_id, quantity, choice, scale, basis, sum(amount) as total
+    select campaign, launch_id, of_kernel, of_device, quantity, choice, scale, basis, sum(amount) as total
     from terms
-    group by campaign, launch_id, quantity, choice, scale, basis, needed
+    group by campaign, launch_id, of_kernel, of_device, quantity, choice, scale, basis, needed
     having count(*) filter (where term_number <= needed) = needed
 ),
 
@@ -49,28 +48,26 @@ clocked as (
             when 'l1' then total * max(total) filter (where quantity = 'l1_clock') over launch
         end as rate
     from sums
-    window launch as (partition by campaign, launch_id)
+    window launch as (partition by campaign, launch_id, of_kernel, of_device)
 ),
 
 chosen as (
     select
-        campaign,
-        launch_id,
+        campaign, launch_id, of_kernel, of_device,
         quantity,
         any_value(seconds) as seconds,
         any_value(sm_hz) as sm_hz,
         arg_min(rate, choice) as best,
         arg_min(basis, choice) filter (where rate is not null) as best_basis
     from clocked
-    group by campaign, launch_id, quantity
+    group by campaign, launch_id, of_kernel, of_device, quantity
 )
 
 select
-    campaign,
-    launch_id,
+    campaign, launch_id, of_kernel, of_device,
     any_value(seconds) as duration_s,
     any_value(sm_hz) as clock_hz,
     map(list(quantity), list(best)) as rates,
     map(list(quantity), list(best_basis)) as bases
 from chosen
-group by campaign, launch_id
+group by campaign, launch_id, of_kernel, of_device

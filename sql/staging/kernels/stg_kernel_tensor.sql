@@ -4,8 +4,7 @@
 create view stg_kernel_tensor as
 with paths as (
     select
-        campaign,
-        launch_id,
+        campaign, launch_id, of_kernel, of_device,
         lower(regexp_extract(metric, '(?:tensor|MOPS)_(\w+)', 1)) as tensor_path,
         max(value) filter (where ends_with(metric, '.sum.per_cycle_elapsed')) as work,
         max(value) filter (where ends_with(metric, '.sum.peak_sustained')) as peak,
@@ -13,7 +12,7 @@ with paths as (
             max(value) filter (where ends_with(metric, '.sum')),
             512 * max(value) filter (where starts_with(metric, 'SQ_'))
         ) as operations
-    from kernel_metrics
+    from stg_launch_metrics
     where starts_with(metric, 'sm__ops_path_tensor_') or starts_with(metric, 'SQ_INSTS_VALU_MFMA_MOPS_')
     group by all
 )
@@ -33,7 +32,7 @@ select
 from paths
 where coalesce(work, operations) is not null
 qualify row_number() over (
-    partition by campaign, launch_id
+    partition by campaign, launch_id, of_kernel, of_device
     order by
         nullif(work, 0) / nullif(peak, 0) desc nulls last,
         work desc, operations desc, length(tensor_path) desc, tensor_path asc

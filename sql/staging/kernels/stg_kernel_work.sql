@@ -17,9 +17,11 @@ with names as (
 
 joined as (
     select
-        launches.* exclude (duration_s),
+        launches.* exclude (duration_s, kernel, device, of_kernel, of_device),
+        nullif(launches.of_kernel, '') as kernel,
+        nullif(launches.of_device, '') as device,
         names.* exclude (kernel),
-        facts.* exclude (campaign, launch_id),
+        facts.* exclude (campaign, launch_id, of_kernel, of_device),
         counted.clock_hz,
         counted.rates,
         counted.bases,
@@ -29,15 +31,12 @@ joined as (
         coalesce(launches.duration_s, counted.duration_s) as duration_s,
         coalesce(paths.work * counted.clock_hz, paths.operations / counted.duration_s) as path_rate,
         launches.kind is not null and counted.launch_id is null as is_traced,
-        coalesce(facts.capability = 7, launches.device ilike '%V100%', false) as is_volta,
+        coalesce(facts.capability = 7, launches.of_device ilike '%V100%', false) as is_volta,
     from stg_own_launches as launches
-    left join names on launches.kernel = names.kernel
-    left join stg_kernel_rates as counted
-        on launches.campaign = counted.campaign and launches.launch_id = counted.launch_id
-    left join stg_kernel_tensor as paths
-        on launches.campaign = paths.campaign and launches.launch_id = paths.launch_id
-    left join stg_kernel_facts as facts
-        on launches.campaign = facts.campaign and launches.launch_id = facts.launch_id
+    left join stg_kernel_rates as counted using (campaign, launch_id, of_kernel, of_device)
+    left join stg_kernel_tensor as paths using (campaign, launch_id, of_kernel, of_device)
+    left join stg_kernel_facts as facts using (campaign, launch_id, of_kernel, of_device)
+    left join names on launches.of_kernel = names.kernel
     where coalesce(launches.kind, 'kernel') = 'kernel'
 )
 

@@ -10,7 +10,7 @@ with weighed as (
         coalesce(uses_tensor and precision != 'tensor', false)
         and not coalesce(fraction_of_peak > load, ops_per_s > tensor_rate, false) as is_stray,
     from stg_roofed_points
-    window launch as (partition by campaign, launch_id)
+    window launch as (partition by campaign, launch_id, kernel, device)
 )
 
 select
