@@ -76,6 +76,7 @@ class FileReading:
     is_unnamed: bool = False  # nothing in it says that its numbers are times
     is_bare: bool = False  # they stand alone on their lines
     may_be_data: bool = False  # they are whole, as a program's input often is
+    has_foreign_header: bool = False  # most of its columns are named as no benchmark's are
     has_speedups: bool = False  # it compares them with a serial run's
     if_unnamed: str = ""  # the question to ask if nothing else shows that they are times
     unexplained: dict[str, list[str]] = field(default_factory=dict)  # by its line, a number for each run

@@ -22,6 +22,7 @@ from perflake.ingest.read.kinds import kind_of
 _ENOUGH_JOBS = 400
 _ENOUGH_PROFILES = 24  # their content gives no labels
 _MOST_SCRIPTS = 400
+_LONGEST_HEADING = 100
 _ROWS_FOR_A_RUN = 8  # with more, a timer's line is only a remark beside a table
 # Neither "Time: 1,511,900 us" nor "times=[8.2, 8.3]" is a header, though they have commas.
 _BEGUN_NUMBER = re.compile(r"(?:: |= ?\[?)[\d.]+'")
@@ -138,6 +139,8 @@ def read_reports(files: Sequence[Candidate]) -> list[FileReading]:
 
 def _pasted_output(sample: Sample) -> list[FileReading]:
     """Prose has times and counts too, so it takes a series in which every run but the first has a count."""
+    if any(map(_announces_an_example, sample.data.decode(errors="replace").splitlines())):
+        return []
     readings = logs.read_logs([[sample]], {}, [], True, False)
     for reading in readings:
         reading.is_particular = True
@@ -147,6 +150,11 @@ def _pasted_output(sample: Sample) -> list[FileReading]:
         if len({workers_of(run.labels) for run in reading.runs}) > 2
         and not any(run.labels.keys().isdisjoint(HARDWARE) for run in reading.runs[1:])
     ]
+
+
+def _announces_an_example(line: str) -> bool:
+    phrase = words.split(line) if len(line) < _LONGEST_HEADING else ()
+    return words.has(phrase, "example") and words.has(phrase, "output")
 
 
 def _is_a_study(report: FileReading) -> bool:

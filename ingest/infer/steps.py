@@ -13,6 +13,7 @@ from perflake.ingest.infer.accounts import (
 )
 from perflake.ingest.infer.baseline import name_baselines
 from perflake.ingest.infer.copies import drop_copies
+from perflake.ingest.infer.data_sets import drop_data_sets
 from perflake.ingest.infer.digests import drop_digests
 from perflake.ingest.infer.effects import (
     refuse_leaps,
@@ -71,6 +72,7 @@ def run_steps(campaign: str, files: Sequence[Candidate]) -> Inference:
     drop_logs_of_parts(_with_runs(results))
     drop_models(_with_runs(results))
     label_by_paths(campaign, _with_runs(results), all_names)
+    drop_data_sets(_with_runs(results))
     guesses.drop_times_of_jobs(_with_runs(results))
     guesses.doubt_unnamed_times(_with_runs(results))
     guesses.drop_strays(_with_runs(results))

@@ -61,6 +61,11 @@ def has(words: Iterable[str], *kinds: str) -> bool:
     return any(word in KINDS[kind] for word in words for kind in kinds)
 
 
+def are_foreign(words: Iterable[str]) -> bool:
+    """Return whether none of the words is known."""
+    return _KNOWN.isdisjoint(words)
+
+
 def only(words: Iterable[str], *kinds: str) -> tuple[str, ...]:
     """Return the words that are of one of these kinds."""
     return tuple(word for word in words if has([word], *kinds))

@@ -213,3 +213,8 @@ def test_a_message_fails_the_run_on_its_own_side(ingested, log, failed):
 def test_a_crash_that_any_of_a_wrappers_reports_may_hide_fails_them_all(ingested):
     lake = ingested({"j.out": perf(8, 8), "j.err": "Segmentation fault\n"})
     assert lake.sql("select n, n_failed from speedups").fetchall() == [(0, 2)]
+
+
+def test_a_time_of_zero_hides_no_sweep():
+    assert sign_of_sweep([8.0, 4.1, 2.0, 1.1, 0.5, 0.0])
+    assert not sign_of_sweep([0.0, 0.01, 0.0, 0.02, 0.01], resolution_s=0.01)

@@ -1,5 +1,8 @@
 """Layouts of logs and tables in which no known word gives a label or a timer away. All input is synthetic."""
 
+import json
+import random
+
 import pytest
 
 from tests.support.folders import SERIES, TIMES, ingest_folders, lines, logs
@@ -62,7 +65,26 @@ def variants_without_a_header():
     return "".join(f"{w} {8.1 / w:.3f} {8.2 / w:.3f} {8.15 / w * s:.3f}\n" for w, s in shares.items())
 
 
+def long_table(header, row):
+    rng = random.Random(1)
+    rows = "".join(",".join(map(str, row(rng, n))) + "\n" for n in range(200))
+    # In one lake, equal files would count once.
+    scaling = lines("{w},{t}", "threads,time\n") + "\n" * len(header)
+    return {"other.csv": f"{header}\n{rows}", "scaling.csv": scaling}
+
+
 ONE_SERIES = {
+    "trips beside the results": long_table(
+        "vendor_id,passenger_count,pickup_longitude,pickup_latitude,trip_duration",
+        lambda rng, n: (1 + n % 2, rng.randrange(1, 6), rng.random(), rng.random(), rng.randrange(60, 4000)),
+    ),
+    "cars beside the results": long_table(
+        "brand,doors,price,duration",
+        lambda rng, n: (f"car{n % 40}", 2 + n % 3, rng.randrange(9000, 40000), rng.uniform(1, 30)),
+    ),
+    "JSON with a list for each column": {
+        "r.json": json.dumps({"threads": list(TIMES), "openmp": list(TIMES.values())})
+    },
     "perf's CSV beside a timer": logs("threads_{w}.log", "Time: {t} s\n" + PERF_CSV),
     "the same time in milliseconds": logs(
         "{w}_ranks.log", lambda w, t: f"Elapsed time = {t}\nElapsed: {t * 1003:.2f}"
@@ -145,6 +167,15 @@ THREE_RUNS = {
 }
 
 OTHERS = {
+    "tiles beside the results": long_table(
+        "stride,fusion,prefetch,time",
+        lambda rng, n: (1 << n % 5, 1 << n // 5 % 5, 1 << n // 25, rng.uniform(1, 9)),
+    ),
+    "shapes beside the results": long_table(
+        "M,N,K,time", lambda rng, n: (*(rng.randrange(1, 999) * 8 for _ in range(3)), rng.uniform(1, 9))
+    ),
+    "a pasted output": {"README.md": lines("Threads: {w}\nTime: {t} s\n", "## Results\n")},
+    "an example output": {"README.md": lines("Threads: {w}\nTime: {t} s\n", "## Example output\n")},
     "a count below two variants": {
         "r.txt": lines(
             "[serial]: [8.0{w}] s\nWrote a.ppm\n[thread]: [{t}] s\n(2.0x speedup from {w} threads)"
@@ -316,3 +347,12 @@ def test_a_serial_run_above_the_counts_is_their_baseline(rows_of, name):
 @pytest.mark.parametrize("name", ["a list of the ranks' times", "a wrong result of one variant"])
 def test_what_cannot_be_placed_gets_no_median(rows_of, name):
     assert {row[2] for row in rows_of(name)} <= {None}
+
+
+@pytest.mark.parametrize("name", ["tiles beside the results", "shapes beside the results"])
+def test_a_long_sweep_without_workers_is_no_input(rows_of, name):
+    assert len(rows_of(name)) == 200 + len(TIMES)
+
+
+def test_a_readmes_example_holds_no_runs(rows_of):
+    assert (len(rows_of("a pasted output")), rows_of("an example output")) == (len(TIMES), [])

@@ -53,7 +53,8 @@ def sign_of_sweep(
     """Return why these runs, in the order in which they ran, are no repetitions. None if they may be."""
     if _cpu_use_differs(cpus_used):
         return f"they kept from {min(cpus_used):.1f} to {max(cpus_used):.1f} CPUs busy"
-    if len(times_s) < 2 or min(times_s) <= 0 or max(times_s) < _LEAST_SPREAD * min(times_s):
+    times_s = [time for time in times_s if time > 0]
+    if len(times_s) < 2 or max(times_s) < _LEAST_SPREAD * min(times_s):
         return None
     span = f"between {min(times_s):.3g} s and {max(times_s):.3g} s"
     usual = sorted(times_s)[len(times_s) // 10 : len(times_s) - (len(times_s) + 1) // 4]

@@ -20,7 +20,7 @@ from perflake.ingest.formats.tables.cell_table import (
     tidy_header,
 )
 from perflake.ingest.formats.tables.cells import is_number
-from perflake.vocabulary import MAP_LABELS
+from perflake.vocabulary import COUNT_LABELS, MAP_LABELS
 
 KEY = "level"  # the header of an object's keys, where no outer key names them
 VALUE = "value"  # the header of numbers that have no name
@@ -120,6 +120,10 @@ def _records(value: Any, name: str = "", depth: int = 1) -> list[Record]:
     if _are_columns(value):
         rows = next(iter(value.values()))
         return [{key: _text(column[row]) for key, column in value.items()} for row in rows]
+    if _are_listed_columns(value):
+        lists = {key: member for key, member in value.items() if isinstance(member, list)}
+        shared = {key: _text(member) for key, member in value.items() if key not in lists}
+        return [shared | dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
     if name not in MAP_LABELS and _has_values_as_keys(value):
         return _keyed_records(value, name, depth)
     return _member_records(value, name, depth)
@@ -133,6 +137,18 @@ def _are_columns(members: dict[str, Any]) -> bool:
     rows = [str(row) for row in range(len(columns[0]))]
     are_cells = not any(isinstance(cell, dict | list) for column in columns for cell in column.values())
     return are_cells and all(list(column) == rows for column in columns) and not any(map(is_number, members))
+
+
+def _are_listed_columns(members: dict[str, Any]) -> bool:
+    """Return whether an object is such as `{"threads": [1, 2], "static": [8.1, 4.2]}`, with no named time."""
+    lists = {key: member for key, member in members.items() if isinstance(member, list)}
+    if len(lists) < 2 or any(isinstance(member, dict) for member in members.values()):
+        return False
+    if len(set(map(len, lists.values()))) > 1 or any(map(_NAMES_TIMES.search, lists.keys() - COUNT_LABELS)):
+        return False
+    if not all(isinstance(entry, str) and is_number(entry) for member in lists.values() for entry in member):
+        return False
+    return not lists.keys().isdisjoint(COUNT_LABELS) and any(_are_times("", own) for own in lists.values())
 
 
 def _has_values_as_keys(members: dict[str, Any]) -> bool:

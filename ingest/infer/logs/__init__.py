@@ -39,6 +39,7 @@ def read_logs(
         _find_labels(job)
         labels.take_variant_as_hint(job, all_read)
         _count_timed_threads(job)
+    _mark_faults([job for job in timed if len(job.marks) > 1], samples)
     _label_from_scripts(jobs, job_scripts)
     sizes.undo_rounding(timed)
     sizes.merge_decomposed_inputs(timed)
@@ -57,7 +58,9 @@ def read_logs(
     ]
     arguments = commands.varying_arguments(recorded)
     readings = [reading for family in families.values() for reading in readings_of(family, arguments)]
-    _mark_faults(readings, [job for job in timed if len(job.marks) > 1], samples)
+    failed = {job.main.path for job in timed if job.has_faults}
+    for reading in readings:
+        reading.has_faults = reading.path in failed
     places = {field: name for job in timed for name, label in job.labels.items() for field in label.fields}
     readings += [_without_runs(job, places) for job in jobs if not job.marks]
     if is_all and not any(job.marks or (job.timers and not job.is_unnamed) for job in jobs):
@@ -66,12 +69,12 @@ def read_logs(
     return readings
 
 
-def _mark_faults(readings: Sequence[FileReading], jobs: Sequence[LogJob], samples: Sequence[Sample]) -> None:
+def _mark_faults(jobs: Sequence[LogJob], samples: Sequence[Sample]) -> None:
     """Note which of these jobs show a failed run."""
     mains = {text.path: job.main.path for job in jobs for text in (job.main, *job.others)}
     failed = {mains[path] for path in paths_with_faults([s for s in samples if s.path in mains])}
-    for reading in readings:
-        reading.has_faults = reading.path in failed
+    for job in jobs:
+        job.has_faults = job.main.path in failed
 
 
 def _without_runs(job: LogJob, places: Mapping[Field, str]) -> FileReading:

@@ -77,7 +77,8 @@ def _above_each_run(lines: list[tuple[int, str]], at: int, job: LogJob) -> Headi
     numbers = [number for number, _ in lines]
     if numbers[0] > job.marks[0].line:
         is_short = all(len(_TOKEN.findall(text)) <= _SHORT for _, text in lines)
-        if not is_short or numbers[-1] > job.marks[-1].line or len(lines) >= len(job.marks):
+        is_between = numbers[-1] <= job.marks[-1].line and len(lines) < len(job.marks)
+        if not is_short or not is_between or job.has_faults:  # It may then be the message of a failed run.
             return {}
     headings = {}
     for turn, mark in enumerate(job.marks):

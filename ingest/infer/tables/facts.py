@@ -75,6 +75,12 @@ class ColumnFacts:
         """Return whether the header has a word of one of these kinds of header_words.toml."""
         return among(self.words, *kinds)
 
+    @property
+    def is_foreign(self) -> bool:
+        """Whether the header has words, and none that a benchmark's table is known to use."""
+        own = [word for word in self.words if len(word) > 2 and word.isalpha() and word != "count"]
+        return bool(own) and words.are_foreign(own) and not among(own, *HEADER_WORDS) and not self.unit
+
     @cached_property
     def texts(self) -> list[str]:
         """The distinct cells that state something, in order."""

@@ -64,11 +64,17 @@ def reading_of(
                 Finding("other", f"table {number} of {sample.path} is not read", plan.question)
             )
     reading.is_summary = all(plan.is_summary for plan in used)
+    reading.has_foreign_header = all(map(_is_foreign, used))
     reading.runs = _runs(sample, tables, reading.settings)
     if not sample.stated.repeated and (doubt := doubt_about(reading.runs)):
         reading.settings = replace(reading.settings, unsettled=doubt)
         reading.is_particular = True
     return reading
+
+
+def _is_foreign(plan: TablePlan) -> bool:
+    foreign = [column for column in plan.columns if column.is_foreign and column not in plan.counts]
+    return len(foreign) >= max(3, len(plan.columns) / 2)
 
 
 def _say_why_not(
