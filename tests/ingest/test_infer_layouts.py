@@ -167,6 +167,11 @@ THREE_RUNS = {
 }
 
 OTHERS = {
+    "a gap in JSON's lists": {"r.json": '{"threads": [1, 2, 4, 8], "openmp": [8.0, null, 2.0, 1.25]}'},
+    "a gap among the counts": {"r.csv": "threads,time\n1,8.0\n2,4.0\n,2.5\n8,1.0\n"},
+    "a gap above the counts": {"r.csv": "threads,time\n,2.5\n1,8.0\n2,4.0\n8,1.0\n"},
+    "a gap beside a list": {"r.csv": "threads,times\n1,7.9 8.1\n2,3.9 4.1\n,2.4 2.6\n8,0.9 1.1\n"},
+    "a gap for one worker": {"r.csv": "threads,time\n,8.0\n2,4.0\n8,1.0\n"},
     "tiles beside the results": long_table(
         "stride,fusion,prefetch,time",
         lambda rng, n: (1 << n % 5, 1 << n // 5 % 5, 1 << n // 25, rng.uniform(1, 9)),
@@ -356,3 +361,16 @@ def test_a_long_sweep_without_workers_is_no_input(rows_of, name):
 
 def test_a_readmes_example_holds_no_runs(rows_of):
     assert (len(rows_of("a pasted output")), rows_of("an example output")) == (len(TIMES), [])
+
+
+def test_a_null_in_a_list_is_a_run_without_its_time(rows_of):
+    assert [row[3] for row in rows_of("a gap in JSON's lists")] == [1, None, 4, 6.4]
+
+
+@pytest.mark.parametrize("name", ["a gap among the counts", "a gap above the counts", "a gap beside a list"])
+def test_a_row_without_its_count_is_neither_pooled_nor_a_baseline(rows_of, name):
+    assert {row[2:] for row in rows_of(name)} == {(2.5, None), (8, 1), (4, 2), (1, 8)}
+
+
+def test_a_first_row_without_a_count_is_the_run_on_one_worker(rows_of):
+    assert [row[3] for row in rows_of("a gap for one worker")] == [1, 2, 8]

@@ -118,12 +118,13 @@ def _records(value: Any, name: str = "", depth: int = 1) -> list[Record]:
             return [{name or VALUE: _text(entry)} for entry in value]
         return [{name or VALUE: _text(value)}]
     if _are_columns(value):
-        rows = next(iter(value.values()))
-        return [{key: _text(column[row]) for key, column in value.items()} for row in rows]
+        index = next(iter(value.values()))
+        return [{key: _text(column[row]) for key, column in value.items()} for row in index]
     if _are_listed_columns(value):
         lists = {key: member for key, member in value.items() if isinstance(member, list)}
         shared = {key: _text(member) for key, member in value.items() if key not in lists}
-        return [shared | dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
+        rows = zip(*(map(_text, member) for member in lists.values()), strict=True)
+        return [shared | dict(zip(lists, row, strict=True)) for row in rows]
     if name not in MAP_LABELS and _has_values_as_keys(value):
         return _keyed_records(value, name, depth)
     return _member_records(value, name, depth)
@@ -146,9 +147,10 @@ def _are_listed_columns(members: dict[str, Any]) -> bool:
         return False
     if len(set(map(len, lists.values()))) > 1 or any(map(_NAMES_TIMES.search, lists.keys() - COUNT_LABELS)):
         return False
-    if not all(isinstance(entry, str) and is_number(entry) for member in lists.values() for entry in member):
+    cells = [cell for member in lists.values() for cell in member]
+    if lists.keys().isdisjoint(COUNT_LABELS) or any(isinstance(cell, dict | list) for cell in cells):
         return False
-    return not lists.keys().isdisjoint(COUNT_LABELS) and any(_are_times("", own) for own in lists.values())
+    return any(_are_times("", [cell]) for cell in cells)
 
 
 def _has_values_as_keys(members: dict[str, Any]) -> bool:

@@ -23,7 +23,7 @@ from perflake.ingest.formats.tables.headers import (
 )
 from perflake.ingest.formats.tables.measured import Measured
 from perflake.ingest.formats.tables.outcomes import Outcome, fault_in, outcome
-from perflake.ingest.formats.tables.row_labels import Labels, labels_of
+from perflake.ingest.formats.tables.row_labels import Labels, labels_of, with_gaps_apart
 from perflake.ingest.formats.tables.settings import TableSettings
 from perflake.transforms import labels as label_names
 from perflake.vocabulary import WORKER_COUNTS
@@ -175,7 +175,7 @@ def _labels(
         _add_cell_labels(labels, table, settings)
     for name, value in label_names.checked(settings.labels, "labels").items():
         labels[name] = [own or value for own in labels.get(name, unstated)]
-    return labels
+    return with_gaps_apart(labels)
 
 
 def _add_cell_labels(labels: Labels, table: CellTable, settings: TableSettings) -> None:

@@ -8,7 +8,7 @@ from perflake.ingest.formats.tables import cells as numbers
 from perflake.ingest.formats.tables.cell_table import CellTable
 from perflake.ingest.formats.tables.headers import TableColumn, counts_in
 from perflake.transforms.labels import MAX_COUNT
-from perflake.vocabulary import MAP_LABELS
+from perflake.vocabulary import COUNT_LABELS, MAP_LABELS, WORKER_COUNTS
 
 Labels = dict[str, list[str | None]]  # each row's value, by the label's full name
 
@@ -49,6 +49,28 @@ def labels_of(column: TableColumn, table: CellTable, evidence: numbers.MarkEvide
     if role.startswith(("problem.", "options.")) and all(map(numbers.quantity, stated)):
         values |= {text: _spelt(text, number) for text, number in _numbers(stated, column, table, evidence)}
     return {role: list(map(values.get, cells))}
+
+
+def with_gaps_apart(labels: Labels) -> Labels:
+    """Give an option to each row without a count in a series that has counts: it may have used any number.
+
+    Only rows above a series that lacks a run on one worker are taken for that run.
+    """
+    counts = [labels[name] for name in WORKER_COUNTS if name in labels]
+    if not counts or any(map(all, counts)):
+        return labels
+    others = [values for name, values in labels.items() if name not in COUNT_LABELS]
+    rows = [
+        (tuple(values[row] for values in others), set(own) - {None})
+        for row, own in enumerate(zip(*counts, strict=True))
+    ]
+    closed = {series for series, stated in rows if stated == {"1"}}
+    options: list[str | None] = []
+    for series, stated in rows:
+        options.append("unknown" if not stated and series in closed else None)
+        if stated:
+            closed.add(series)
+    return {"options.workers": options} | labels if any(options) else labels
 
 
 def _numbers(

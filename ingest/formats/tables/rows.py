@@ -139,6 +139,7 @@ def filled_down(table: CellTable) -> CellTable:
     """Return the table with the labels of merged cells repeated in each of their rows.
 
     Those are the leading columns in which most values are followed by empty cells, and none by itself.
+    A single gap among numbers may as well be a value that was left out.
     """
     if all(map(all, table.columns)):
         return table
@@ -150,7 +151,8 @@ def filled_down(table: CellTable) -> CellTable:
             continue
         following = [below for cell, below in pairwise(column) if cell]
         is_repeated = any(cell and cell == below for cell, below in pairwise(column))
-        if not column[0] or is_repeated or 2 * following.count("") < len(following):
+        is_one_gap = column.count("") == 1 and all(map(is_number, filter(None, column)))
+        if not column[0] or is_repeated or is_one_gap or 2 * following.count("") < len(following):
             break
         columns[position] = merged = list(column)
         for row in range(1, len(merged)):
