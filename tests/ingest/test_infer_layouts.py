@@ -5,6 +5,8 @@ import random
 
 import pytest
 
+from perflake.ingest.formats.tables.block import Row
+from perflake.ingest.formats.tables.finder import tables_of
 from tests.support.folders import SERIES, TIMES, ingest_folders, lines, logs
 
 NOISE = (1.0, 1.02, 0.99)
@@ -374,3 +376,8 @@ def test_a_row_without_its_count_is_neither_pooled_nor_a_baseline(rows_of, name)
 
 def test_a_first_row_without_a_count_is_the_run_on_one_worker(rows_of):
     assert [row[3] for row in rows_of("a gap for one worker")] == [1, 2, 8]
+
+
+def test_a_header_that_looks_like_a_list_stays_a_header():
+    [table] = tables_of([Row(1, ["threads", "10.000, 1.000"]), Row(2, ["1", "8.0"])], "threads".__eq__)
+    assert (table.headers, table.lines) == (["threads", "10.000, 1.000"], [2])

@@ -12,7 +12,7 @@ from perflake.ingest.formats.tables.cell_table import (
     tidy_header,
 )
 from perflake.ingest.formats.tables.cells import are_plain, is_missing, is_number, quantity
-from perflake.ingest.formats.tables.listed_times import is_a_list
+from perflake.ingest.formats.tables.listed_times import lists_times
 
 _RULE_CHARACTERS = " \t\n\xa0-=:+_*~|─━═┌┐└┘├┤┬┴┼╭╮╯╰┏┓┡┩┳╇"
 _COMMENT = re.compile(r"#(?!\d|[A-Z/0]+[!?]|N/A)|//|% ")
@@ -87,7 +87,9 @@ class _Finder:
     def _has_results(self, row: Row) -> bool:
         if len(row.cells) == 1 and self.blocks and self.blocks[-1].width > 1 and not row.is_last:
             return False
-        return any(map(is_number, reversed(row.cells))) or any(map(is_a_list, row.cells[-1:]))
+        if any(map(is_number, reversed(row.cells))):
+            return True
+        return bool(self.blocks) and lists_times(self.blocks[-1].header or [], row.cells)
 
     def _place(self, row: Row) -> None:
         """Put a row with numbers into the current table or a new one, or keep it as a possible header."""

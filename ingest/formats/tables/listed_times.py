@@ -12,15 +12,16 @@ _NUMBER = r"\d+\.\d+(?:[eE][-+]?\d+)?"
 _LIST = re.compile(rf"[\[(]? *{_NUMBER}(?:(?:[,;|] *| +){_NUMBER})* *[\])]?")
 
 
-def is_a_list(cell: str) -> bool:
-    """Return whether a cell holds nothing but numbers with decimals."""
-    return _LIST.fullmatch(cell) is not None
+def lists_times(headers: list[str], cells: list[str]) -> bool:
+    """Return whether a row has a list under a header that announces one."""
+    pairs = zip(headers, cells, strict=False)
+    return any(_NAMES_RUNS.fullmatch(header) and _LIST.fullmatch(cell) for header, cell in pairs)
 
 
 def with_a_row_each(table: CellTable) -> CellTable:
     """Return the table with each row once for every time that it lists."""
     headers = list(filter(_NAMES_RUNS.fullmatch, table.headers))
-    if len(headers) != 1 or not all(map(is_a_list, filter(None, table.cells(headers[0])))):
+    if len(headers) != 1 or not all(map(_LIST.fullmatch, filter(None, table.cells(headers[0])))):
         return table
     lists = [re.findall(_NUMBER, cell) or [""] for cell in table.cells(headers[0])]
     rows = [row for row, times in enumerate(lists) for _ in times]
