@@ -16,11 +16,12 @@ _SCATTER = 1.5  # between the quartiles of values that are no repetitions
 
 def drop_data_sets(results: Sequence[Result]) -> None:
     """Set `ignore` on a long table of things with traits of their own, if other files have the runs."""
-    if not any(map(_has_counts, results)):
+    foreign = [result for result in results if result.reading.has_foreign_header]
+    if not foreign or not any(map(_has_counts, results)):
         return
-    for result in results:
+    for result in foreign:
         is_free = result.stated.ignore is None and not result.stated.columns and not result.stated_labels
-        if is_free and result.reading.has_foreign_header and _is_a_data_set(result):
+        if is_free and _is_a_data_set(result):
             result.change(ignore="it looks like a program's input, and not like runs")
 
 

@@ -170,10 +170,8 @@ def _simple(statement: str, variables: dict[str, str], looped: Mapping[str, str]
         labels = command.labels(command.counts)
         if variables.get("OMP_NUM_THREADS", "").isdigit():
             labels.setdefault("threads", variables["OMP_NUM_THREADS"])
-        takes_all = command.text.startswith(("srun", "mpirun", "mpiexec")) and not _OWN_RANKS.search(
-            statement
-        )
-        if takes_all and "SLURM_NTASKS" in variables:
+        is_launched = command.text.startswith(("srun", "mpirun", "mpiexec"))
+        if is_launched and not _OWN_RANKS.search(statement) and "SLURM_NTASKS" in variables:
             labels.setdefault("ranks", variables["SLURM_NTASKS"])
         for name, value in looped.items():
             count = words.label_of(words.split(name))

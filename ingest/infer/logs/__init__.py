@@ -58,9 +58,6 @@ def read_logs(
     ]
     arguments = commands.varying_arguments(recorded)
     readings = [reading for family in families.values() for reading in readings_of(family, arguments)]
-    failed = {job.main.path for job in timed if job.has_faults}
-    for reading in readings:
-        reading.has_faults = reading.path in failed
     places = {field: name for job in timed for name, label in job.labels.items() for field in label.fields}
     readings += [_without_runs(job, places) for job in jobs if not job.marks]
     if is_all and not any(job.marks or (job.timers and not job.is_unnamed) for job in jobs):

@@ -122,6 +122,7 @@ def _reading(
     reading.is_in_a_comment = any(tick.field.template.startswith(("# ", "! ")) for tick in job.marks[0].ticks)
     reading.is_of_a_job = any(map(timers.is_of_a_job, job.marks[0].ticks)) or _is_an_epilogue(job, reading)
     reading.has_speedups = reading.is_unnamed and len(job.timers) > 1 and unnamed.compares_variants(job.main)
+    reading.has_faults = job.has_faults
     reading.lacks_total = bool(job.choice and job.choice.parts)
     reading.may_be_data = reading.is_unnamed and job.marks[0].ticks[0].field.is_whole
     reading.is_bare = bool(job.choice and timers.BARE in job.choice.variants)

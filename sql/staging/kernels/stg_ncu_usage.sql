@@ -1,5 +1,5 @@
 -- One row is a launch, with what ncu's counters say about how busy the GPU was. See `bottlenecks`.
--- The plain tests in each WHERE are made once for each name in a file, and all else for each row.
+-- The plain tests in the WHERE are made once for each name in a file, and all else for each row.
 create view stg_ncu_usage as
 with readings as (
     select
