@@ -10,10 +10,10 @@ _EXTENSIONS: dict[Kind, str] = {
     "source": """c h cc cpp cxx hpp hh cu cuh cl hip f f77 f90 f95 f03 py ipynb r rmd jl java scala rs go
         js ts pl rb lua m gp gnu gnuplot plt p mk cmake in am ac toml ini cfg conf css bat ps1 ll ptx
         par inp lmp nml mdp prm scf jinja j2 d hy lisp clj hs cs kt swift tcl awk
-        upf config nf lock rproj nb mw sql""",
+        upf config nf lock rproj nb mw sql mlir llir ttir ttgir sass amdgcn source""",
     "plot": "png jpg jpeg gif svg eps ps pdf bmp pgm ppm tif tiff webp mp4 vtk vtu bov fig",
     "document": "md qmd adoc rst tex bib html htm doc docx odt ppt pptx rtf org aux toc bbl blg fls",
-    "binary": "so a exe x bin pyc class jar mod npy npz pkl h5 hdf5 nc swp",
+    "binary": "so a exe x bin pyc class jar mod npy npz pkl h5 hdf5 nc swp cubin hsaco",
     "private": "pem key crt p12 pfx env netrc kdbx gpg",
 }
 _BY_EXTENSION = {extension: kind for kind, text in _EXTENSIONS.items() for extension in text.split()}

@@ -108,6 +108,8 @@ pf_judge_ncu() {
   [[ $fault != timeout ]] || return
   if [[ $said == *ERR_NVGPUCTRPERM* ]]; then
     fault=no_counter_permission message="ncu may not read the GPU's counters (ERR_NVGPUCTRPERM)"
+  elif [[ $said == *'==ERROR== LaunchFailed'* ]]; then
+    fault=gpu_fault message="a kernel failed under ncu (LaunchFailed)"
   elif [[ $said == *'==ERROR== '* && $fault != segfault ]]; then
     said=${said#*==ERROR== }
     fault=profiler_failed message="ncu: ${said%%$'\n'*}"

@@ -76,7 +76,10 @@ case $profiler in
     LC_ALL=C exec "${bind[@]}" "$@" -o "$run_dir/perf.$rank" -- \
       bash -e -o pipefail -c 'eval "$PERFLAKE_COMMAND"; exit'
     ;;
-  ncu) # % starts a macro in the report's name
+  ncu)
+    # ncu reports a child that died of signal 11 as one that exited with 11, so the shell stays here too.
+    printf -v script 'eval %q; exit' "$script"
+    # % starts a macro in the report's name.
     set -- "$@" --force-overwrite --log-file "$run_dir/ncu.$rank.log" --export "${run_dir//%/%%}/ncu.$rank.ncu-rep"
     ;;
   rocprof)

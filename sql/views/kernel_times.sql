@@ -2,7 +2,7 @@
 -- Streams overlap, so the times may add up to more than the GPU was busy. ncu records only the launches that
 -- it was told to profile, and no copies.
 -- key: run_id, device, device_index, kind, kernel
--- show: benchmark, variant, device, kind, short_name, launches, total_s, median_s, share, reason
+-- show: benchmark, variant, device, short_name, kind, launches, total_s, median_s, share, reason
 -- order: campaign, benchmark, natural_key(problem), variant, run_id, device_index, total_s desc nulls last,
 --   kernel
 -- column kind: kernel, copy, memset, or graph for the replays of a CUDA graph whose kernels were not traced.

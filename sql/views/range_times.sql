@@ -1,6 +1,6 @@
 -- One row is an NVTX, ROCTX or PyTorch range of a run, over all its calls. A launch belongs to the ranges
--- that were open when the CPU made it, even if the GPU ran it later. In a trace a range includes those inside
--- it, so the rows do not add up. ncu states only the launches of each innermost range.
+-- that were open when the CPU made it, even if the GPU ran it later. A range includes those inside it, so
+-- the rows do not add up. ncu states only the launches that it was told to profile.
 -- key: run_id, region
 -- show: benchmark, variant, region, calls, cpu_s, gpu_s
 -- order: campaign, benchmark, natural_key(problem), variant, run_id, gpu_s desc nulls last, cpu_s desc,
@@ -10,7 +10,7 @@
 -- column cpu_s: The time between entering and leaving it, summed over its calls.
 -- column gpu_s: The summed time of the kernels, copies and graphs launched in it, if the file says.
 create view range_times as
-with stated as (
+with ranges as (
     select
         campaign,
         run_id,
@@ -22,20 +22,6 @@ with stated as (
     anti join stg_repeated_profiles using (campaign, source_id, run_id)
     where metric in ('range_calls', 'range_cpu_time', 'range_gpu_time')
     group by all
-),
-
-launched as (
-    select campaign, run_id, region, sum(duration_s * invocations) as gpu_s
-    from stg_launches
-    where region is not null
-    group by all
-),
-
-ranges as (
-    select
-        campaign, run_id, region, stated.calls, stated.cpu_s, coalesce(stated.gpu_s, launched.gpu_s) as gpu_s
-    from stated
-    full join launched using (campaign, run_id, region)
 )
 
 select

@@ -102,10 +102,13 @@ while [[ $1 != bash ]]; do
   shift
 done
 echo "$kernel" >>calls
-"$@" || { code=$?; echo "==ERROR== The application returned an error code ($code)." >"$log"; exit $code; }
+# Like ncu, it gives a child's signal as a plain exit status.
+python3 -c 'import subprocess, sys; sys.exit(abs(subprocess.call(sys.argv[1:])))' "$@" ||
+  { code=$?; echo "==ERROR== The application returned an error code ($code)." >"$log"; exit $code; }
 case $kernel in
   'regex:^Sobel$') cp "$REPORT" "$report" ;;
   'regex:^locked$') echo '==ERROR== ERR_NVGPUCTRPERM - The user does not have permission' >"$log"; exit 1 ;;
+  'regex:^faulty$') echo '==ERROR== LaunchFailed' >"$log"; exit 9 ;;
   *) echo '==WARNING== No kernels were profiled.' >"$log" ;;
 esac
 """
@@ -122,7 +125,7 @@ def test_each_outcome_under_ncu_is_recorded_apart(tmp_path, ingested):
         "benchmarks": {
             "a": {
                 "command": "true",
-                "kernels": ["Sobel", "never", "locked", "library"],
+                "kernels": ["Sobel", "never", "locked", "faulty", "library"],
                 "skip_kernels": ["library"],
             },
             "b": {"command": "sh -c 'kill -SEGV $$'", "kernels": ["crashes"]},
@@ -134,17 +137,21 @@ def test_each_outcome_under_ncu_is_recorded_apart(tmp_path, ingested):
         "Sobel": "ok",
         "never": "kernel_not_launched",
         "locked": "no_counter_permission",
+        "faulty": "gpu_fault",
         "library": "skipped",
         "crashes": "segfault",
         "hangs": "timeout",
     }
     assert sorted(path.name for path in now.folder.rglob("ncu.0.[cn]*")) == ["ncu.0.csv", "ncu.0.ncu-rep"]
     (tmp_path / "calls").unlink()
-    resume(now.folder, skip_faults=["kernel_not_launched", "timeout", "segfault"])
+    resume(now.folder, skip_faults=["kernel_not_launched", "timeout", "segfault", "gpu_fault"])
     assert (tmp_path / "calls").read_text() == "regex:^locked$\n"
     lake = ingested(now.folder)
     assert lake.sql("select count(*), min(kernel) like '%Sobel%' from kernels").fetchall() == [(1, True)]
     assert lake.sql("select count(*) from run_times").fetchall() == [(0,)]
+    assert {"segfault", "gpu_fault"} <= {
+        cause for (cause,) in lake.sql("select cause from failures").fetchall()
+    }
 
 
 def test_rocprof_with_a_stand_in(tmp_path):

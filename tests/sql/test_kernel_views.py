@@ -35,23 +35,6 @@ def test_an_incomplete_trace_has_no_shares():
     assert pick(row, "total_s share share_of_kind") == (1, None, None)
 
 
-def test_a_range_takes_the_traces_own_sum_before_that_of_its_launches():
-    stated = {"range_calls": 2, "range_cpu_time": 7, "range_gpu_time": 5}
-    found = over(
-        "range_times",
-        traced("f", 1, region="step"),
-        launch(3, region="profiled"),
-        measurements=[
-            {"run_id": 1, "region": "step", "metric": name, "value": n} for name, n in stated.items()
-        ],
-        order="region",
-    )
-    assert [pick(row, "region calls cpu_s gpu_s") for row in found] == [
-        ("profiled", None, None, 3),
-        ("step", 2, 7, 5),
-    ]
-
-
 def test_the_limiter_and_the_summarys_bound_agree():
     waves = "launch__waves_per_multiprocessor"
     launches = {

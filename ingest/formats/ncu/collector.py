@@ -1,6 +1,6 @@
 """Turns the cells of ncu's tables, in any layout, into runs, launches and metrics."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from perflake.ingest.formats.ncu.log import ProfiledProcess
 from perflake.transforms.lines import coded
 
 _DEVICE = "device__attribute_display_name"
+_DURATIONS = ("gpu__time_duration.sum", "gpu__time_duration.avg")
 _RUNS = pl.Schema(
     {
         "file": pl.Int32,
@@ -27,12 +28,16 @@ _RUNS = pl.Schema(
         "exit_code": pl.Int32,
     }
 )
+_MEASUREMENTS = pl.Schema(
+    {"file": pl.Int32, "run": pl.Int32, "region": pl.String, "metric": pl.String}
+    | {"value": pl.Float64, "unit": pl.String}
+)
 
 
 class LaunchBlock(NamedTuple):
     """The cells of some whole launches. The launches of a file keep their order."""
 
-    launches: pl.DataFrame  # file, pid, process, kernel, grid, block, invocations, region
+    launches: pl.DataFrame  # file, pid, process, kernel, grid, block, invocations, ranges
     kinds: pl.DataFrame  # see metrics.MetricKind
     cells: pl.DataFrame  # launch and kind (rows of those two), and the cell's text
     repeats: bool = False  # sections may state a metric twice
@@ -74,6 +79,7 @@ class Collector:
 
     def __init__(self, files: Iterable[File]) -> None:
         self.states = {file.number: _FileState(file) for file in files}
+        self.range_seconds: dict[tuple[int, int, str], float] = defaultdict(float)  # by file, run and name
 
     def lose(self, file: int, reason: str) -> None:
         """Note that a part of a file was left out."""
@@ -109,7 +115,21 @@ class Collector:
         values = values.with_columns(ordinal=launches["ordinal"].gather(values["launch"])).drop("launch")
         if refused:
             launches, values = (frame.filter(~pl.col("file").is_in(refused)) for frame in (launches, values))
+        self._time_ranges(launches, values)
+        launches = launches.with_columns(region=pl.col("ranges").list.last()).drop("ranges")
         return Parsed({"runs": runs, "kernel_launches": launches, "kernel_metrics": values})
+
+    def _time_ranges(self, launches: pl.DataFrame, values: pl.DataFrame) -> None:
+        """Add each launch's time to every range that it was made in."""
+        launches = launches.filter(pl.col("ranges").list.len() > 0)
+        if launches.is_empty():
+            return
+        durations = values.filter(pl.col("metric").is_in(_DURATIONS)).drop_nulls("value")
+        timed = launches.join(durations.unique(["file", "ordinal"]), on=["file", "ordinal"])
+        seconds = pl.col("value") * pl.col("invocations")
+        for file, run, ranges, time in timed.sort("ordinal").select("file", "run", "ranges", seconds).rows():
+            for name in dict.fromkeys(ranges):
+                self.range_seconds[file, run, name] += time
 
     def _settle(
         self, block: LaunchBlock, file: pl.Series, readings: pl.DataFrame, codes: pl.Series
@@ -185,7 +205,7 @@ class Collector:
         return run | process.outcome()
 
     def finish(self) -> Parsed:
-        """Return the runs that have no launch, and the notes on all files."""
+        """Return the runs that have no launch, the ranges' times, and the notes on all files."""
         runs, notes = [], []
         for number, state in self.states.items():
             failed = [pid for pid, process in state.processes.items() if process.outcome()]
@@ -202,4 +222,8 @@ class Collector:
             if state.losses:
                 more = f" (and {len(state.losses) - 1} more)" if len(state.losses) > 1 else ""
                 notes.append(Note(number, state.losses[0] + more, "partial" if state.runs else "failed"))
-        return Parsed({"runs": pl.DataFrame(runs, _RUNS)} if runs else {}, notes)
+        tables = {"runs": pl.DataFrame(runs, _RUNS)} if runs else {}
+        if self.range_seconds:
+            rows = [(*key, "range_gpu_time", time, "s") for key, time in self.range_seconds.items()]
+            tables["measurements"] = pl.DataFrame(rows, _MEASUREMENTS, orient="row")
+        return Parsed(tables, notes)

@@ -23,12 +23,11 @@ def _size(action: Any, name: str) -> str:
 def _ranges(action: Any) -> str:
     """Return the open NVTX ranges as ncu lists them, the innermost last, without their attributes."""
     state = action.nvtx_state()
-    listed = []
-    for domain in map(state.domain_by_id, state.domains()) if state else ():
-        for name in (*domain.start_end_ranges(), *domain.push_pop_ranges()):
-            text = " ".join(f"{domain.name()}:{name}".replace('"', "'").split())
-            listed.append(f'"{text}{":none" * 6}" ')
-    return " ".join(listed)
+    domains = [state.domain_by_id(number) for number in state.domains()] if state else []
+    names = [f"{domain.name()}:{name}" for domain in domains for name in domain.start_end_ranges()]
+    names += [f"{domain.name()}:{name}" for domain in domains for name in domain.push_pop_ranges()]
+    texts = (" ".join(name.replace('"', "'").split()) for name in names)
+    return " ".join(f'"{text}{":none" * 6}" ' for text in texts)
 
 
 def main(path: str) -> None:

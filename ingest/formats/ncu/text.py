@@ -26,6 +26,9 @@ _RULER = r"^( *)(-{3,}) (-{3,}) (-{3,})(?: (-{3,}) (-{3,}))? *$"
 # With --print-details all, a table follows its name, or that of its line in a roofline chart.
 _ITEM = r"^ {4}(?:Table Name : )?(Pipe Utilization \(.*\)|[\w /]+ (?:Roofline|Achieved Value)(?: \(.*\))?) *$"
 _FIND_LAUNCH = re.compile(_IS_LAUNCH.encode())
+_REPEATED = (
+    "a kernel that several NVTX domains list counts in the first only. Ingest the report to get all ranges."
+)
 
 
 def is_console(data: bytes) -> bool:
@@ -69,8 +72,13 @@ def read(group: list[tuple[int, bytes]], lose: Lose) -> LaunchBlock | None:
             launch=pl.when("is_launch").then(pl.col("is_launch").cum_sum() - 1),
         )
         .with_columns(pl.col("launch").forward_fill().over("file", "rank"))
-        .drop_nulls("launch")
     )
+    summarised = nvtx.from_summary(lines)
+    repeated = summarised.filter("may_repeat")
+    for number in repeated["file"].unique():
+        lose(number, _REPEATED)
+    lines = lines.drop_nulls("launch").join(repeated, on="launch", how="anti", maintain_order="left")
+    ranges = pl.concat([nvtx.from_console(lines), summarised.select("launch", "ranges")])
     if lines.is_empty():
         return None
     launches = (
@@ -83,7 +91,7 @@ def read(group: list[tuple[int, bytes]], lose: Lose) -> LaunchBlock | None:
             pl.col("invocations").str.replace_all(r"\D", "").cast(pl.Int32, strict=False).fill_null(1)
         )
     )
-    launches = launches.join(nvtx.from_console(lines), on="launch", how="left", maintain_order="left")
+    launches = launches.join(ranges, on="launch", how="left", maintain_order="left")
     # ncu indents its advice further than its tables.
     said = (
         lines.filter(text.str.contains(r"^ {4}(?:OPT|INF|WRN| {3})"))
@@ -91,6 +99,7 @@ def read(group: list[tuple[int, bytes]], lose: Lose) -> LaunchBlock | None:
         .agg(text.str.join(" "))
     )
     rows = pl.concat([_rows(_tables(lines, lose), lose), advice.rows(said)], how="diagonal")
+    rows = rows.with_columns(launch=launches["launch"].search_sorted(rows["launch"]))
     return long_block(launches.drop("launch"), rows)
 
 

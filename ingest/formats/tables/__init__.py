@@ -23,6 +23,7 @@ FOREIGN_HEADERS = frozenset(
         "KernelName",
         "Kernel_Name",
         "Counter_Name",
+        "Self CPU %",
         "JobID",
         "gpu_arch",
         "counter-value",

@@ -13,6 +13,7 @@ from perflake.ingest.formats.traces.nsys_database import NsysDatabase, session_s
 
 TIME_LIMIT_S = 3600
 _REPORT_MAGIC = b"NVIDIA Tegra Profiler Report"
+_STREAM_MAGIC = b"U3w[END]NVIDIA "
 _HOW = "Export it where nsys is, and ingest that: nsys export -t sqlite REPORT"
 
 
@@ -22,7 +23,8 @@ def _is_report(file: File) -> bool:
 
 def _claims(file: File) -> bool:
     head = file.data[: sqlite_file.HEAD_BYTES]
-    return _is_report(file) or any(table in head for table in (b"StringIds", b"META_DATA_EXPORT", b"CUPTI_"))
+    is_export = any(table in head for table in (b"StringIds", b"META_DATA_EXPORT", b"CUPTI_"))
+    return is_export or head.startswith((_REPORT_MAGIC, _STREAM_MAGIC))
 
 
 def _export(report: Path) -> Path:
@@ -46,6 +48,11 @@ def _export(report: Path) -> Path:
 
 def _read(output: FileRows, exports: dict[int | None, str]) -> Iterator[Parsed]:
     """Read a report or a database. `exports` has the group's databases so far, by their start."""
+    if output.file.data.startswith(_STREAM_MAGIC):
+        raise BadFile(
+            "nsys made no report of this stream. Make one with the same version's `QdstrmImporter -i FILE`, "
+            "and ingest that."
+        )
     is_report = _is_report(output.file)
     with (
         sqlite_file.on_disk(output.file, "copy.nsys-rep" if is_report else "copy.sqlite") as path,
@@ -83,7 +90,7 @@ def _parse(batch: Batch) -> Iterator[Parsed]:
 FORMAT = Format(
     name="nsys",
     parse=_parse,
-    magic=(sqlite_file.MAGIC, _REPORT_MAGIC),
+    magic=(sqlite_file.MAGIC, _REPORT_MAGIC, _STREAM_MAGIC),
     claims=_claims,
     owns=True,
     wraps=True,

@@ -96,7 +96,7 @@ class PathNumbers:
 
     def _by_own_word(self, column: PathColumn) -> None:
         slot, numbers = column.slot, values.whole_numbers(column.texts)
-        if any(re.fullmatch(r"(?=.*[a-f])[a-f\d]{7,}", text) for text in column.texts):
+        if any(re.fullmatch(r"(?=.*[a-f])[a-f\d]{7,}|[A-Z2-7]{32,}", text) for text in column.texts):
             # A hash that each run of a sweep has for itself is its id. Any other may name a version.
             is_id = len(column.texts) >= len(self._paths.holders(column)) > 3
             column.label = INCIDENTAL if is_id and self._paths.is_swept(column) else "options.id"

@@ -24,7 +24,8 @@ _DATE = re.compile(
 )
 _MAY_HOLD_A_DATE = re.compile(r"20|[: ]|\d[A-Z][a-z]{2}\d")
 _NUMBER = re.compile(
-    r"((?<![^\W_])(?=[a-f]*\d)(?=\d*[a-f])[a-f\d]{7,40}(?![^\W_])"  # a hash
+    r"((?<![^\W_])(?=[a-f]*\d)(?=\d*[a-f])[a-f\d]{7,64}(?![^\W_])"  # a hash
+    r"|(?<![^\W_])[A-Z2-7]{32,64}(?![^\W_])"  # one in base 32, as Triton names its caches
     r"|(?<![\d.])(?<!\d_)0[_p]\d[kKMG]B?(?![a-zA-Z\d])"  # 0_5M, where a name may hold no point
     r"|(?<![\d.])0\.\d+(?!\.\d)|(?<![\da-f])\d[eE][-+]?\d\d?(?![\da-f])|(?<=[_=-])\d+\.\d\d?(?:[KMG]i?B)?(?=[_/-]|$)"
     r"|\d+(?:x\d+)*(?:(?:[KMG]i?B|[kKM])(?![a-zA-Z\d]))?)",

@@ -5,7 +5,8 @@ create macro stg_bottlenecks(points_table) as table
 with rated as (
     select
         campaign, source_id, launch_id, run_id, ordinal, invocations, benchmark, problem, variant, options,
-        machine, workers, short_name, grid, block, region, duration_s, tensor_busy, is_amd,
+        machine, workers, short_name, grid, block, region, duration_s, tensor_busy, uses_tensor,
+        is_amd,
         coalesce(kernel, '') as of_kernel,
         coalesce(device, '') as of_device,
         max(fraction_of_peak) filter (where not is_estimate) as of_work,
@@ -60,14 +61,14 @@ compared as (
         -- A load or store keeps both the SM and L1 busy, so a tie goes to memory.
         case
             when memory_fraction >= coalesce(compute_fraction, 0) - 0.001 then memory_unit
-            when tensor_fraction >= 0.9 * compute_fraction then 'tensor'
+            when tensor_fraction >= 0.9 * compute_fraction and uses_tensor is not false then 'tensor'
             else 'compute'
         end as busiest_unit,
     from busy
 )
 
 select
-    * exclude (stated_memory, is_complete, memory_unit, busiest_unit),
+    * exclude (uses_tensor, stated_memory, is_complete, memory_unit, busiest_unit),
     case
         when busiest >= if(is_complete, 0.6, 0.8) then busiest_unit
         when is_complete then if(waves < 1, 'grid', 'latency')

@@ -1,6 +1,7 @@
 -- One row is a kernel's launch with its tensor work, and with what else was counted or declared for it.
 -- Tensor cores count as used if their pipe was busy 2% of the time: compilers also send it a few fp16
 -- instructions. If no counter tells, the names that NVIDIA's and AMD's libraries give such kernels do.
+-- Plain fp16 (HFMA2.MMA) can fill that pipe alone, which gives half of the fp16 peak and no tensor work.
 -- An instruction is 512 operations only on Volta, so elsewhere a count of instructions is no count of work.
 create view stg_kernel_work as
 with names as (
@@ -44,6 +45,7 @@ select
     *,
     case
         when path_rate > 0 then true
+        when path_rate = 0 and tensor_busy < 0.02 + 2 * rates['fp16'] / rates['peak_fp16'] then false
         when tensor_busy is not null then tensor_busy >= 0.02
         else coalesce(has_tensor_instructions, path_rate > 0, nullif(has_tensor_name, false))
     end as uses_tensor,
