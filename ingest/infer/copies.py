@@ -62,11 +62,13 @@ def _kind(result: Result) -> Hashable:
 def _all_times(results: Sequence[Result]) -> Iterator[_Time]:
     points: dict[Hashable, list[tuple[SampledRun, Result]]] = defaultdict(list)
     for result in results:
+        restarts = 0  # A benchmarking tool numbers each command's runs from 0.
         for run in result.runs():
+            restarts += result.reading.commands > 1 and run.labels.get("repetition") == "0"
             if run.time_s:
                 yield _Time(run.time_s, run.resolution_s, (result,), False, workers_of(run.labels))
                 points[result.reading.family, point_of(run.labels)].append((run, result))
-                points[result, point_of(run.labels)].append((run, result))
+                points[result, restarts, point_of(run.labels)].append((run, result))
     for members in points.values():
         times = [run.time_s or 0.0 for run, _ in members]
         sources = tuple(dict.fromkeys(result for _, result in members))

@@ -27,14 +27,17 @@ def _clocks(prefix: str, others: str) -> re.Pattern[str]:
 
 
 _CLOCKS = {
-    "ms": _clocks("milli", r"currentTimeMillis|measureTimeMillis|(?:cuda|hip)EventElapsedTime"),
-    "us": _clocks("micro", r"TimeUnit\.MICROSECONDS\.convert"),
-    "ns": _clocks("nano", r"nanoTime|(?:perf_counter|time|monotonic)_ns\("),
+    "ms": _clocks(
+        "milli", r"currentTimeMillis|measureTimeMillis|(?:cuda|hip)EventElapsedTime|date \+.?%s%3N"
+    ),
+    "us": _clocks("micro", r"TimeUnit\.MICROSECONDS\.convert|date \+.?%s%6N"),
+    "ns": _clocks("nano", r"nanoTime|(?:perf_counter|time|monotonic)_ns\(|date \+.?%s%9?N"),
     # These give seconds, or leave the unit to the code around them.
     None: re.compile(
         r"(?i:wtime|system_clock\(|cpu_time\()|gettimeofday|clock_gettime|\bclock\(\)|\btime\.time\(|timeit"
         r"|perf_counter\(|duration_cast ?<[\w: ]*\b(?:seconds|minutes) ?>|duration ?<[\w ]+>|as_secs"
-        r"|\.(?:Total)?Seconds\b|TimeUnit\.\w+\.to|Duration\.of|@elapsed|date \+|/bin/time|\$SECONDS"
+        r"|\.(?:Total)?Seconds\b|TimeUnit\.\w+\.to|Duration\.of|@elapsed|/bin/time|\$SECONDS"
+        r"|date \+(?!.?%s%[369]?N)"
     ),
 }
 

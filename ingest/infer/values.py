@@ -123,6 +123,8 @@ def are_job_ids(texts: Collection[str]) -> bool:
     numbers = whole_numbers(texts)
     if not numbers or numbers[0] < 1000:
         return False
+    if len(numbers) > 1 and numbers[0] >= 2010 and numbers[-1] <= 2035:  # years, as in intel-2019
+        return False
     if 2 * sum(map(_is_round_whole, numbers)) > len(numbers):
         return False
     return numbers[-1] < 1.3 * numbers[0] or (numbers[0] > 20000 and numbers[-1] < 2 * numbers[0])

@@ -23,6 +23,7 @@ _BY_NAME: dict[str, Kind] = {
         ("build", "make", "cmake", "compile", "configure", "config", "install", "ctest"), "source"
     ),
     **dict.fromkeys(("readme", "license", "licence", "copying", "changelog", "authors"), "document"),
+    **dict.fromkeys(("cpuinfo", "lscpu", "meminfo"), "document"),
     **dict.fromkeys(("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "credentials", "secrets"), "private"),
     **dict.fromkeys(("token", "password", "passwords", "authorized_keys", "known_hosts"), "private"),
 }

@@ -352,11 +352,12 @@ def _best(job: LogJob, labels: list[TextLabel]) -> TextLabel:
 
 def _head_other_runs(job: LogJob, labels: list[TextLabel]) -> bool:
     """Return whether an input is named in other words for some runs, and once for each."""
-    if not all(field.kind == "text" and words.has(field.key, "input") for field in labels[0].fields):
+    if not all(field.kind == "text" and words.has(field.key, "input", "size") for field in labels[0].fields):
         return False
     lines = [mark.line for mark in job.marks]
-    headed = [bisect_left(lines, value.line) for label in labels for value in job.main.printed(label.fields)]
-    return len(set(headed)) == len(headed) and len(lines) not in headed
+    # A run that failed leaves its line to the next one, or to none.
+    headed = [{bisect_left(lines, value.line) for value in job.main.printed(lb.fields)} for lb in labels]
+    return len(set().union(*headed)) == sum(map(len, headed)) and all(len(lines) > min(own) for own in headed)
 
 
 def banner_of(job: LogJob) -> str | None:

@@ -16,6 +16,7 @@ _ARGUMENTS = re.compile(r"(?:^\++|[$%>]) (?:.* )?\.{1,2}/\S+(?: (?:-?0[.0]*|[^\s
 _HYBRID = re.compile(r"(?i)0 MPI ?[x×*+/,] ?0 (?:OpenMP|OMP)\b")
 _LIST = re.compile(r"(?:,? 0){5}")  # such as the first elements of a result
 _SOURCE_FILE = re.compile(r"\w\.(?:[ch](?:pp|xx)?|cc|cuh?|[fF]0?|py|rs|go|java|jl):$")  # before a line number
+_INPUT_OPTION = re.compile(r"/[\w.+-]+ (?:.* )?-(?:f|i|in) $")  # of a program's command
 _SWITCH_OF_A_BUILD = re.compile(r" -D\w*(?:USE|WITH|ENABLE|HAVE)_\w+=$")
 # Lines about a job and not its runs: those of LSF, GHC, make, Open MPI, `scontrol`, job steps
 # and a shell that traces its loops. likwid's statistics begin with a sum over the cores.
@@ -223,6 +224,8 @@ def _text_meaning(field: Field) -> Meaning:
     key = words.without(field.key, "filler")
     if field.kind == "heading" or (key == ("program",) and field.is_assigned):
         return Meaning("named", "variant")
+    if _INPUT_OPTION.search(field.before):
+        return Meaning("named", "problem.input")
     is_place = key[-1:] in (("dir",), ("directory",), ("cwd",)) and not words.has(key, "input")
     is_output = "/" in text and not {"out", "output", "outputs"}.isdisjoint(value)
     if words.has(key, "outcome", "time", "not_time") or is_place or is_output or not key:

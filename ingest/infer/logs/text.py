@@ -16,7 +16,8 @@ from perflake.ingest.infer.source_units import Sources
 from perflake.transforms.lines import split_lines
 from perflake.transforms.rules.lists import LIST, unrolled
 
-_LONGEST_LINE = 400
+_LONGEST_LINE, _LONGEST_COMMAND = 400, 1000
+_OPTIONS_OF_A_COMMAND = 4
 _MOST_TEMPLATES = 3000  # of one file; half are taken from each end
 _FEWEST_BYTES = 128 << 10
 _ALL_BYTES = 24 << 20
@@ -81,13 +82,15 @@ def read_texts(samples: Sequence[Sample], sources: Sources) -> list[LogText]:
     for text, sample in zip(texts, samples, strict=True):
         text.has_lists = lists_repetitions(sample.data)
     is_worded = pl.col("template").str.contains(r"\p{L}{2}|0 ?s")
+    is_a_command = pl.col("text").str.count_matches(r" --?[A-Za-z]") >= _OPTIONS_OF_A_COMMAND
+    longest = pl.when(is_a_command).then(_LONGEST_COMMAND).otherwise(_LONGEST_LINE)
     alike = pl.len().over("file", "template")
     lines = split_lines(range(len(samples)), [_as_text(_ends(sample.data, limit)) for sample in samples])
     if listing := [file for file, text in enumerate(texts) if text.has_lists]:
         has_lists = pl.col("file").is_in(listing)
         lines = pl.concat([lines.filter(~has_lists), unrolled(lines.filter(has_lists))])
     lines = (
-        lines.filter(pl.col("text").str.len_bytes() <= _LONGEST_LINE)
+        lines.filter(pl.col("text").str.len_bytes() <= longest)
         .with_columns(template=pl.col("text").str.replace_all("[0-9]+", "0").str.strip_chars_end())
         # Long lists of bare numbers are a program's data, unless a heading stands above every few of them.
         .filter(is_worded | (alike <= 500) | (alike <= 30 * is_worded.sum().over("file")))

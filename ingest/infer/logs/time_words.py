@@ -16,6 +16,7 @@ _NOT_A_DURATION = re.compile(
     r"\s*(?:%|x\b|/|[-+:]0|[KMGT]i?B\b|[^\W\d]+\s*/\s*[^\W\d]++(?!\s*[:=])|[^\W\d]+ per "
     r"|(?:clock )?(?:cl[io]cks|ticks|cycles)\b|, (?:tv_)?(?:nanos|nsec|usec)\b)"
 )
+_OUT_OF = re.compile(r"(?:0-)?0:0:0(?:\.0)? *(?:/|(?:out )?of) *$")  # the time used, before a job's limit
 _CPU_TIMES = re.compile(r"(?i)\W*cpu times?:.*(?:user|sys)")
 _BEFORE_ELAPSED = re.compile(r"(?i) ?[a-z]*\s*\(\s*0[.0]* ?[a-z]* (?:elapsed|wall|real)")
 _SPREAD = re.compile(r" ?(?:±|\+/?-) ?0[.,0]* ?([^\W\d]+)")  # whose unit is that of the time before it too
@@ -66,10 +67,7 @@ def timer_meaning(
     unit: str | None,
     earlier: dict[Field, Meaning],
 ) -> Meaning | None:
-    text = field.template[field.start : field.end]
-    if field.kind in ("dimensions", "scaled") or text.startswith("-") or _NOT_A_DURATION.match(field.after):
-        return None
-    if _is_in_a_list(field) or _is_in_groups(field) or field.before.endswith(" 0-"):  # the end of a range
+    if not _may_be_a_duration(field):
         return None
     timers = [other for other, meaning in earlier.items() if meaning.timer]
     if unit in ("min", "h") and re.match(r"\s*[\w()]+,? (?:and )?0[.0]* ?(?:s|min)", field.after):
@@ -97,6 +95,18 @@ def timer_meaning(
     timer = identity((*line, *told), told, indexes, field.before)
     # A number with only a unit is a time for sure, unlike a bare one.
     return Meaning("timer", timer=timer._replace(plain=timer.plain or ("time",)), unit=unit)
+
+
+def _may_be_a_duration(field: Field) -> bool:
+    """Return whether the signs around a number allow a time that was measured."""
+    text = field.template[field.start : field.end]
+    if field.kind in ("dimensions", "scaled") or text.startswith("-"):
+        return False
+    if field.before.endswith(" 0-") or _OUT_OF.search(field.before):  # the end of a range, or a limit
+        return False
+    if _NOT_A_DURATION.match(field.after) and not _OUT_OF.fullmatch(text + field.after.partition("0")[0]):
+        return False
+    return not _is_in_a_list(field) and not _is_in_groups(field)
 
 
 def _is_in_a_list(field: Field) -> bool:

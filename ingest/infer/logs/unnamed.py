@@ -17,6 +17,7 @@ from perflake.ingest.infer.logs.timers import BARE, Timers, ticks_of
 from perflake.ingest.infer.stated_units import unit_in_name, unit_in_remarks
 
 _BARE_NUMBERS = ("0.0", "0,0", "0.0e-0", "0.0e+0")
+_WHOLE_NUMBER = re.compile(r"[ \t\[]*0[ \t\]]*[,;]?")  # With more separators, it begins an empty row.
 _RATE = re.compile(r"(?i)(?:/ ?|per )(?:s|sec|second)\W*$")
 _MEANS = ("mean", "avg", "average", "media", "promedio", "moyenne")
 _MOST_KINDS = 4  # With more numbers than these, nothing shows which is the time.
@@ -30,7 +31,7 @@ def unnamed_timers(text: LogText) -> Timers:
     templates = [template for template in text.lines if not template.startswith("Command ")]
     bare = [template for template in templates if template.strip(" \t,;[]") in _BARE_NUMBERS]
     if not bare and (text.has_lists or len(templates) == 1):
-        bare = [template for template in templates if template.strip(" \t,;[]") == "0"]
+        bare = [template for template in templates if _WHOLE_NUMBER.fullmatch(template)]
     if len(bare) < len(templates) and not _is_short_report(text) and not has_heading_of_times(text):
         return {}
     unit = _stated_unit(text)

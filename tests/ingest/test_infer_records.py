@@ -1,0 +1,91 @@
+"""What schedulers, shells and harnesses record around a run. All input here is synthetic."""
+
+import json
+
+import pytest
+
+from tests.support.folders import SERIES, TIMES, ingest_folders, lines, logs
+
+OPTIONS = " --print-counter /threads/idle-rate" * 12
+SOLVE = "CMD: bin/solve -f data/NAME.clq --threads {w}\nTime: "
+COMMANDS = {"./old": 4.0, "./new": 2.0}
+SCATTER = (1.00312, 1.02177, 0.99041)
+
+
+def hyperfine_exports():
+    results = [
+        {"command": command, "parameters": {"n": str(n)}, "times": [n * time_s * s for s in SCATTER]}
+        for n in (1, 3, 7)
+        for command, time_s in COMMANDS.items()
+    ]
+    for result in results:
+        times = result["times"]
+        result |= {"mean": sum(times) / 3, "stddev": 0.1, "median": times[0], "user": 0.5, "system": 0.1}
+        result |= {"min": times[2], "max": times[1], "exit_codes": [0, 0, 0]}
+    columns = ["command", "mean", "stddev", "median", "user", "system", "min", "max"]
+    rows = [[*columns, "parameter_n"]] + [[*map(r.get, columns), r["parameters"]["n"]] for r in results]
+    table = "".join(",".join(map(str, row)) + "\n" for row in rows)
+    return {"out.json": json.dumps({"results": results}), "times.csv": table}
+
+
+def shell_clock(digits, scale):
+    now = f'$(date +"%s%{digits}N")'
+    return {
+        "r.csv": "threads,time\n" + "".join(f"{w},{t * scale:.0f}\n" for w, t in TIMES.items()),
+        "bench.sh": f"#!/bin/sh\na={now}\n./a.out\nb={now}\necho $((b - a))\n",
+    }
+
+
+ONE_SERIES = {
+    **{
+        f"a limit after {word}": logs("t{w}.log", f"Wall-clock time : 00:00:0{{t}} {word} 00:1{{w}}:00")
+        for word in ("of", "out of")
+    },
+    "a limit after a slash": logs("t{w}.log", "Wall-clock time : 00:00:0{t} / 00:1{w}:00"),
+    "milliseconds from date": shell_clock(3, 1e3),
+    "nanoseconds from date": shell_clock("", 1e9),
+    "a long command": logs("slurm-5512{w}.out", "CMD: bin/solve --threads {w}" + OPTIONS + "\nTime: {t} s"),
+}
+FOLDERS = ONE_SERIES | {
+    "years": logs("intel-2018_t{w}.log", "Time: {t} s") | logs("intel-2019_t{w}.log", "Time: {t}1 s"),
+    "inputs on the command line": logs("slurm-5512{w}.out", SOLVE.replace("NAME", "brock") + "{t} s")
+    | logs("slurm-5513{w}.out", SOLVE.replace("NAME", "keller") + "{t}1 s"),
+    "two kinds of input and a failure": {
+        "r.log": lines("graph(undir): roads.graph   threads: {w}\nTime: {t} s")
+        + lines("graph(undir): rails.graph   threads: {w}\nTime: {t}1 s")
+        + lines("graph(dir): papers.gra   threads: {w}\nTime: {t}2 s")
+        + "graph(dir): huge.gra   threads: 1\n"
+        + lines("graph(dir): links.gra   threads: {w}\nTime: {t}3 s")
+    },
+    "hyperfine's exports": hyperfine_exports(),
+    "an empty first row": {
+        "computation_time.csv": "rank;send_2hp;recv_2hp;overlap_com\n1;;;\n" + lines("1{w};{t};{t}1;{t}2")
+    },
+}
+
+
+@pytest.fixture(scope="module")
+def rows_of(tmp_path_factory):
+    rows = ingest_folders(tmp_path_factory.mktemp("records"), FOLDERS)
+    return lambda name: sorted(row[1:5] for row in rows if row[0] == name and row[3])
+
+
+@pytest.mark.parametrize("name", ONE_SERIES)
+def test_the_series_is_found(rows_of, name):
+    assert rows_of(name) == [pytest.approx(row) for row in SERIES]
+
+
+@pytest.mark.parametrize(
+    ("name", "series"),
+    [("years", 2), ("inputs on the command line", 2), ("two kinds of input and a failure", 4)],
+)
+def test_series_with_like_times_stay_apart(rows_of, name, series):
+    assert [row[:2] for row in rows_of(name)] == [(w, 1) for w in TIMES for _ in range(series)]
+
+
+def test_hyperfines_table_summarises_the_runs_of_each_command(rows_of):
+    assert [row[1] for row in rows_of("hyperfine's exports")] == [3] * 6
+
+
+def test_the_count_of_an_empty_row_is_no_time(rows_of):
+    assert 1 not in [row[2] for row in rows_of("an empty first row")]
