@@ -105,6 +105,9 @@ def _launch_counts(tokens: list[re.Match[str]]) -> list[CommandPart]:
             label = "threads"
         if label:
             counts[label] = CommandPart(label, token.start() + match.start(2), token.end())
+        elif launcher and previous in ("-H", "-host", "--host") and re.fullmatch(r"[\w.-]+:", option):
+            # Without -np, each of the host's slots gets a rank.
+            counts.setdefault("ranks", CommandPart("ranks", token.start() + match.start(2), token.end()))
     return list(counts.values())
 
 

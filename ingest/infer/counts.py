@@ -9,6 +9,7 @@ from perflake.ingest.infer import values, words
 from perflake.ingest.infer.model import BLOCK_THREADS, Finding, SampledRun
 from perflake.ingest.infer.results import Point, Result, point_of, workers_of
 from perflake.ingest.infer.series import gains
+from perflake.ingest.infer.tables.facts import is_on_gpu
 from perflake.ingest.infer.tables.in_cells import counts_in
 from perflake.ingest.infer.values import HARDWARE
 from perflake.ingest.settings import NOTHING
@@ -35,7 +36,11 @@ def find_unnamed_workers(results: Sequence[Result]) -> None:
     label = "threads" if named else "workers"
     counts = unnamed_counts(logs)
     for result in logs if len(counts) == 1 else ():
-        if counts[0] in result.reading.roles:
+        if counts[0] not in result.reading.roles:
+            continue
+        if is_on_gpu(words.split(result.path)):  # There it shapes a launch.
+            result.rename_label(counts[0], counts[0].replace("problem.", "options."), "named")
+        else:
             result.rename_label(counts[0], label, "count")
             result.assume(f"a number in the text that runs as counts do is taken for the {label}")
 

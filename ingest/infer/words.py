@@ -24,6 +24,7 @@ def _slips(word: str) -> Iterator[str]:
 
 
 _OFTEN_MISSPELT = ("processes", "processors", "threads")
+SUMS = frozenset(("sum", "summed", "accumulated", "aggregate", "aggregated", "combined"))
 COUNT_WORDS, COUNT_HINTS, UNIT_WORDS = _meanings("counts"), _meanings("hints"), _meanings("units")
 COUNT_WORDS = {slip: COUNT_WORDS[word] for word in _OFTEN_MISSPELT for slip in _slips(word)} | COUNT_WORDS
 UNIT_WORDS |= {

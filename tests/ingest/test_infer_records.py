@@ -8,6 +8,7 @@ from tests.support.folders import SERIES, TIMES, ingest_folders, lines, logs
 
 OPTIONS = " --print-counter /threads/idle-rate" * 12
 SOLVE = "CMD: bin/solve -f data/NAME.clq --threads {w}\nTime: "
+PERF = " Performance counter stats for '{}':\n\n   900.51 msec task-clock\n\n  {{t}} seconds time elapsed\n"
 COMMANDS = {"./old": 4.0, "./new": 2.0}
 SCATTER = (1.00312, 1.02177, 0.99041)
 
@@ -44,6 +45,32 @@ ONE_SERIES = {
     "a limit after a slash": logs("t{w}.log", "Wall-clock time : 00:00:0{t} / 00:1{w}:00"),
     "milliseconds from date": shell_clock(3, 1e3),
     "nanoseconds from date": shell_clock("", 1e9),
+    "a table drawn from a log in ms": {
+        "all.txt": "".join(f"[{t * 1e3:09.3f} ms; 017 iters.] solve\n" for t in TIMES.values()),
+        "all.csv": "threads,time\n" + "".join(f"{w},{t * 1e3:.0f}\n" for w, t in TIMES.items()),
+    },
+    "a sum over the processors": {
+        "r.csv": "processes,summed time [s],mean time per processor [s],maximum time per processor [s]\n"
+        + "".join(f"{w},{w * (t - 0.1):.3f},{t - 0.1:.3f},{t}\n" for w, t in TIMES.items())
+    },
+    "a simulated time": {
+        "r.log": lines("Threads: {w}\nTime: {t} s"),
+        "steps.csv": "Iters,Residual,SimTime\n" + "".join(f"{n % 2},8.1e-9,{n}00.0\n" for n in range(1, 7)),
+    },
+    "a program's data below its time": logs(
+        "p{w}_031525_23523{w}.dat",
+        "# Execution time: {t} s\n# X Y\n0 -65.000\n1 -58.162\n2 48.151\n3 2{w}.427\n",
+    ),
+    "a textbook's headers": {
+        "r.csv": "M,T1,T2,T4,T8,S2,S4,S8,E2,E4,E8\n1000,"
+        + ",".join(map(str, TIMES.values()))
+        + "".join(f",{TIMES[1] / TIMES[w] / w**power:.2f}" for power in (0, 1) for w in (2, 4, 8))
+        + "\n"
+    },
+    "a total of nodes": {"r.txt": lines("Primes: 455052511, total time: {t}, total node {w}")},
+    "the slots of a host": {
+        "r.log": lines(PERF.format("mpirun -H localhost:{w} ./solve 4096")),
+    },
     "a long command": logs("slurm-5512{w}.out", "CMD: bin/solve --threads {w}" + OPTIONS + "\nTime: {t} s"),
 }
 FOLDERS = ONE_SERIES | {
@@ -56,6 +83,10 @@ FOLDERS = ONE_SERIES | {
         + lines("graph(dir): papers.gra   threads: {w}\nTime: {t}2 s")
         + "graph(dir): huge.gra   threads: 1\n"
         + lines("graph(dir): links.gra   threads: {w}\nTime: {t}3 s")
+    },
+    "an argument on a GPU": {
+        "omp.log": lines(PERF.format("./omp {w}")),
+        "cuda.log": lines(PERF.format("./cuda {w}").replace("{t}", "{part}")),
     },
     "hyperfine's exports": hyperfine_exports(),
     "an empty first row": {
@@ -89,3 +120,8 @@ def test_hyperfines_table_summarises_the_runs_of_each_command(rows_of):
 
 def test_the_count_of_an_empty_row_is_no_time(rows_of):
     assert 1 not in [row[2] for row in rows_of("an empty first row")]
+
+
+def test_an_argument_counts_the_threads_of_a_cpu_only(rows_of):
+    workers = {time_s: workers for workers, _, time_s, _ in rows_of("an argument on a GPU")}
+    assert workers == {t: w for w, t in TIMES.items()} | {round(t / 10, 4): 1 for t in TIMES.values()}

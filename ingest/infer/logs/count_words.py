@@ -39,6 +39,7 @@ def count_or_index(field: Field, key: tuple[str, ...], earlier: dict[Field, Mean
     if key[-1:] and key[-1] in _ORDINALS and _index("".join(key[-2:-1])) == "repetition":
         return Meaning("index", "repetition")  # as in "run number 3"
     is_number_of = bool({"number", "num", "n", "no", "nb", "count"} & set(key[-3:]))
+    is_number_of |= key[-2:-1] == ("total",) and key[-1] in words.COUNT_WORDS
     is_per = key[-2:-1] == ("per",) or PER_STEP.search(field.before)
     is_a_time = field.is_assigned and (words.has(key, "time") or key[-1:] == ("execution",))
     if not is_number_of and key and not is_per and not is_a_time:

@@ -9,7 +9,6 @@ from perflake.ingest.infer.logs.roles import IMPLEMENTATIONS, PER_STEP, Meaning,
 from perflake.vocabulary import WORKER_COUNTS
 
 _SAYS_NOTHING = ("time", "total", "plain", "filler", "statistic", "size", "share", "variant", "rank", "step")
-_SUMS = {"sum", "summed", "accumulated", "aggregate", "aggregated", "combined"}
 _CALENDAR = words.KINDS["calendar"]
 # A rate, a share, a factor, or another part of the same duration.
 _NOT_A_DURATION = re.compile(
@@ -41,7 +40,7 @@ def _clock_of_the_line(field: Field, key: tuple[str, ...]) -> tuple[str, ...]:
     in "Sum of the ranks' times".
     """
     is_summed = _CPU_TIMES.match(field.before) or _BEFORE_ELAPSED.match(field.after)
-    is_called = not _SUMS.isdisjoint(key) and words.label_of(key) in WORKER_COUNTS
+    is_called = not words.SUMS.isdisjoint(key) and words.label_of(key) in WORKER_COUNTS
     return ("cputime",) if (is_summed or is_called) and not words.has(key, "wall") else ()
 
 

@@ -22,12 +22,12 @@ from perflake.ingest.infer.tables import across, decide, steps, unnamed
 from perflake.ingest.infer.tables.borrowing import header_for, inferred_header_for
 from perflake.ingest.infer.tables.counts import label_in
 from perflake.ingest.infer.tables.evidence import times_known_from
-from perflake.ingest.infer.tables.in_logs import is_a_log, may_hold_a_table, real_tables
+from perflake.ingest.infer.tables.in_logs import is_a_log, is_surely_a_table, may_hold_a_table, real_tables
 from perflake.ingest.infer.tables.plan import Surroundings, TablePlan
 from perflake.ingest.infer.tables.readings import reading_of
 from perflake.ingest.infer.tables.surroundings import surroundings_of
 from perflake.ingest.infer.tables.thinning import MOST_ROWS, thinned
-from perflake.ingest.infer.tables.units import take_outer_units
+from perflake.ingest.infer.tables.units import take_outer_units, take_printed_units
 
 log = logging.getLogger(__name__)
 
@@ -100,6 +100,7 @@ def read_tables(samples: Sequence[Sample], others: Sequence[Candidate] = ()) -> 
     for plan in timed:
         decide.find_labels(plan, shared_headers)
     across.align(timed)
+    take_printed_units(timed, [sample for sample in samples if not is_surely_a_table(sample)])
     take_outer_units(timed, others)
     readings = []
     for file in files:

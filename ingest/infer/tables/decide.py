@@ -192,8 +192,8 @@ def _rate_in_fixed_time(plan: TablePlan) -> ColumnFacts | None:
 
 def _choose_timers(plan: TablePlan) -> None:
     possible = [column for column in plan.free if timers.may_be_times(column) or _holds_no_time(column)]
-    speedups = [column for column in plan.free if column.is_numeric and _is_speedup(column)]
-    possible = [column for column in possible if column not in speedups]
+    speedups = [column for column in plan.free if column.is_numeric and _is_speedup(column, plan)]
+    possible = [c for c in possible if c not in speedups and not _stands_beside_times("E", c, plan)]
     own = [column for column in plan.free if own_role(column.header) in TIMERS and not column.is_numeric]
     named = [column for column in possible if timers.is_named_time(column)]
     has_named = bool(named) or any(column.has("time") and column.levels == [0] for column in plan.free)
@@ -321,8 +321,15 @@ def _holds_no_time(column: ColumnFacts) -> bool:
     return own_role(column.header) in TIMERS and not column.texts
 
 
-def _is_speedup(column: ColumnFacts) -> bool:
-    return column.says("speedup") or bool(re.fullmatch(r"(?i)s(?:_?[pn]|\(\w\))|S", column.header))
+def _is_speedup(column: ColumnFacts, plan: TablePlan) -> bool:
+    is_terse = re.fullmatch(r"(?i)s(?:_?[pn]|\(\w\))|S", column.header)
+    return column.says("speedup") or bool(is_terse) or _stands_beside_times("S", column, plan)
+
+
+def _stands_beside_times(letter: str, column: ColumnFacts, plan: TablePlan) -> bool:
+    """Return whether a header is such as S4 or E4 beside T4, as textbooks write speedup and efficiency."""
+    numbered = re.fullmatch(rf"(?i){letter}(_?\d+)", column.header)
+    return numbered is not None and any(c.header.upper() == f"T{numbered[1]}" for c in plan.columns)
 
 
 def _is_source(column: ColumnFacts, speedups: list[ColumnFacts]) -> bool:
@@ -342,6 +349,8 @@ def _may_be_measured(column: ColumnFacts, plan: TablePlan, has_named: bool) -> b
     if (column.has("outcome") and not column.has("statistic")) or (
         column.has("size", "option") and column.is_whole and not re.search(r"\d", column.title)
     ):
+        return False
+    if sum(level < 0 for level in column.levels) > 1:  # One such number may mark a failure.
         return False
     if column.header in plan.known_times and not has_named:
         return not column.looks_like_counts

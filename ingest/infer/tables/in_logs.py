@@ -20,14 +20,14 @@ _MOST_SHAPES = 20
 _SENTENCE = re.compile(r"(?i)[:=]|time|elapsed|took|\s.*\s")
 
 
-def _is_surely_a_table(sample: Sample) -> bool:
+def is_surely_a_table(sample: Sample) -> bool:
     is_named = sample.path.lower().endswith((*NAMED_AS_TABLES, ".json", *workbook.SUFFIXES))
     return is_named or bool(sample.stated.table or sample.stated.columns)
 
 
 def may_hold_a_table(sample: Sample) -> bool:
     """Return whether a file is worth a search. One that is mostly prose needs a line like a header."""
-    if _is_surely_a_table(sample) or json_rows.is_json(sample.data):
+    if is_surely_a_table(sample) or json_rows.is_json(sample.data):
         return True
     head = sample.data[:_HEAD_BYTES]
     if head.count(b"\n") < _LONG_LOG_LINES or 2 * len(_NUMBER.findall(head)) >= len(_WORD.findall(head)):
@@ -47,7 +47,7 @@ def _may_head_points(line: bytes) -> bool:
 def is_a_log(sample: Sample, kind: str | None, tables: list[CellTable]) -> bool:
     """Return whether a file's tables are too many and too unlike to be anything but a program's output."""
     shapes = {tuple(table.headers) for table in tables}
-    return len(shapes) > _MOST_SHAPES and kind != reader.WORKBOOK and not _is_surely_a_table(sample)
+    return len(shapes) > _MOST_SHAPES and kind != reader.WORKBOOK and not is_surely_a_table(sample)
 
 
 def real_tables(

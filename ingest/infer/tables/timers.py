@@ -110,9 +110,11 @@ def may_be_times(column: ColumnFacts) -> bool:
 
 
 def _is_no_measurement(column: ColumnFacts) -> bool:
-    """Return whether numbers count hardware or are a limit, though their header sounds like a time."""
+    """Return whether numbers count hardware, or are a limit or a simulated time, whatever their header."""
     if all(number and number.is_clock for number in column.quantities):
         return not any(level % _STEP_OF_LIMITS_S for level in column.levels)
+    if {"sim", "simulated", "simulation"} & set(column.words) and len(column.levels) > 4:
+        return len({f"{later - earlier:.4g}" for earlier, later in pairwise(column.levels)}) == 1
     if not column.is_whole:
         return False
     if not column.has("time"):
@@ -277,6 +279,8 @@ def _is_cpu_time(column: ColumnFacts, timers: Sequence[ColumnFacts]) -> bool:
         return any(
             values.grows_as_cpu_time(ratios(column, other)) for other in timers if not other.has("phase")
         )
+    if words.SUMS.intersection(column.words):  # over the workers, if one worker's time stands beside it
+        return any(other.says("own_rank") for other in timers if other is not column)
     return column.has("cpu_time") or subject(column) == ("cpu",)
 
 

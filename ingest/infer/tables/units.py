@@ -1,13 +1,15 @@
 """The unit of a table's times, where its own header names none."""
 
 import re
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from itertools import permutations, product
 from statistics import median
 
 from perflake.ingest.formats.tables.settings import TableSettings
-from perflake.ingest.infer.model import Candidate, Finding
+from perflake.ingest.infer.model import Candidate, Finding, OuterUnit, Sample
 from perflake.ingest.infer.plots import axis_unit
+from perflake.ingest.infer.printed_units import printed_unit
 from perflake.ingest.infer.readmes import readme_unit
 from perflake.ingest.infer.source_units import Sources
 from perflake.ingest.infer.tables import timers
@@ -17,6 +19,7 @@ from perflake.transforms.units import to_si
 
 _NO_UNIT = Finding("unit", "seconds, assumed", "the table names none")
 _SECONDS_ASSUMED = "the times name no unit, and were taken as seconds"
+_MOST_SEARCHES = 4
 _MOST_UNLIKE = 3  # Two programs on one worker may differ so much, and two units differ far more.
 
 
@@ -112,12 +115,28 @@ def take_outer_units(plans: list[TablePlan], others: Sequence[Candidate]) -> Non
     for plan in used:
         timer = plan.timers[0]
         outer = by_timer[timer.header] or axis or sources.unit(f",{timer.header}", timer.is_whole)
-        if outer is None or outer.unit == "s":
-            continue
-        plan.findings[plan.findings.index(_NO_UNIT)] = Finding("unit", outer.unit, outer.place)
-        plan.assumed[plan.assumed.index(_SECONDS_ASSUMED)] = outer.assumption
-        plan.script = outer.path
-        _state_unit(plan, outer.unit)
+        if outer and outer.unit != "s":
+            plan.script = outer.path
+            _take(plan, outer)
+
+
+def take_printed_units(plans: list[TablePlan], logs: Sequence[Sample]) -> None:
+    """Give a table that was drawn from logs the unit that those print."""
+    by_timer: dict[str, list[TablePlan]] = defaultdict(list)
+    for plan in plans:
+        if _NO_UNIT in plan.findings and not plan.question and not plan.ignore:
+            by_timer[plan.timers[0].header].append(plan)
+    for alike in list(by_timer.values())[:_MOST_SEARCHES]:
+        outer = printed_unit((time for plan in alike for c in plan.timers for time in c.levels), logs)
+        if outer and outer.unit != "s":
+            for plan in alike:
+                _take(plan, outer)
+
+
+def _take(plan: TablePlan, outer: OuterUnit) -> None:
+    plan.findings[plan.findings.index(_NO_UNIT)] = Finding("unit", outer.unit, outer.place)
+    plan.assumed[plan.assumed.index(_SECONDS_ASSUMED)] = outer.assumption
+    _state_unit(plan, outer.unit)
 
 
 def _on_one_worker(plan: TablePlan) -> dict[Hashable, float]:
