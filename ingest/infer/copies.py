@@ -21,6 +21,8 @@ _LEAST_SHARE = 0.8
 _LEAST_SHARE_OF_A_SHEET = 0.6  # which also has scratch work, and slips of the hand that filled it
 # Agreement counts as the digits that it has beyond chance. Files of one kind hold like times, and need more.
 _LEAST_DIGITS, _LEAST_DIGITS_OF_SIBLINGS = 2.5, 8.0
+_MANY_FILES, _LEAST_DIGITS_OF_MANY = 8, 1.3
+_DIGITS_AMONG_COPIES = 4
 
 
 class _Time(NamedTuple):
@@ -94,11 +96,15 @@ def drop_copies(results: Sequence[Result]) -> None:
     in_turn = sorted(families.values(), key=_standing)
     # First whole families give way. A table of minima repeats some logs, and must not displace those.
     for family in in_turn:
-        originals = {result: _original(result, pool, other_families=True) for result in family}
+        # Many files that all agree need less evidence each.
+        least = _LEAST_DIGITS_OF_MANY if len(family) >= _MANY_FILES else _LEAST_DIGITS
+        originals = {result: _original(result, pool, other_families=True, least=least) for result in family}
         covered = sum(len(result.reading.runs) for result in family if originals[result])
         if covered > 0.6 * sum(len(result.reading.runs) for result in family):
             for result in family:
-                _ignore(result, originals[result])
+                # Among many times one may agree by chance, but hardly where its siblings are all copies.
+                is_fine = _exactness(result)[1] >= _DIGITS_AMONG_COPIES
+                _ignore(result, originals[result] or _original(result, pool, True, is_known=is_fine))
     for family in in_turn:
         for result in sorted(family, key=_standing_among_siblings):
             if not result.reading.settings.ignore and (
@@ -197,12 +203,18 @@ def _ignore(result: Result, original: str | None) -> None:
 
 
 def _original(
-    result: Result, pool: _Pool, other_families: bool, is_known: bool = False, share: float = _LEAST_SHARE
+    result: Result,
+    pool: _Pool,
+    other_families: bool,
+    is_known: bool = False,
+    share: float = _LEAST_SHARE,
+    least: float = _LEAST_DIGITS,
 ) -> str | None:
     """Return a sentence that says whose times a file repeats, or None if it has runs of its own.
 
     `is_known`: the file has been found to be a copy, so that equal times need no further evidence.
     `share`: the least part of its times that others must have.
+    `least`: the digits in which they must agree beyond chance.
     """
     runs = [run for run in result.reading.runs if run.time_s]
     runs = runs[:: 1 + len(runs) // _MOST_COMPARED]
@@ -244,7 +256,7 @@ def _original(
             )
             if kin and not (_has_one_original(result, matches) and _have_equal_workers(result, matches)):
                 continue
-            if digits >= (_LEAST_DIGITS_OF_SIBLINGS if kin else _LEAST_DIGITS) + (scale != 1):
+            if digits >= (_LEAST_DIGITS_OF_SIBLINGS if kin else least) + (scale != 1):
                 return _sentence(matches)
     return None
 

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 from perflake.transforms.labels import count
@@ -16,8 +17,13 @@ _SCALED = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([kKMG])(?:i?B)?")
 
 def whole_numbers(texts: Collection[str]) -> list[int]:
     """Return the distinct values in rising order, or none at all if one is no whole number."""
+    return list(_whole_numbers(frozenset(texts)))
+
+
+@lru_cache(maxsize=32)  # The job ids of all paths are asked about again and again.
+def _whole_numbers(texts: frozenset[str]) -> tuple[int, ...]:
     numbers = {count(text) for text in texts}
-    return [] if None in numbers else sorted(number for number in numbers if number is not None)
+    return () if None in numbers else tuple(sorted(number for number in numbers if number is not None))
 
 
 def can_count(label: str, texts: Collection[str]) -> bool:

@@ -29,6 +29,16 @@ def hyperfine_exports():
     return {"out.json": json.dumps({"results": results}), "times.csv": table}
 
 
+def logs_and_their_table():
+    """Some times end in zeros, and so may equal another by chance."""
+    times = {
+        (w, n): round(t * (1 + n * 0.00137), 1 if n == 0 else 5) for w, t in TIMES.items() for n in range(5)
+    }
+    files = {f"out/t{w}_run{n}.log": f"Time: {t:.5f} s\n" for (w, n), t in times.items()}
+    times |= {(16, n): 1.1234 + n / 100 for n in range(5)}  # whose logs are gone
+    return files | {"all.csv": "threads,time_s\n" + "".join(f"{w},{t}\n" for (w, _), t in times.items())}
+
+
 def shell_clock(digits, scale):
     now = f'$(date +"%s%{digits}N")'
     return {
@@ -88,6 +98,7 @@ FOLDERS = ONE_SERIES | {
         "omp.log": lines(PERF.format("./omp {w}")),
         "cuda.log": lines(PERF.format("./cuda {w}").replace("{t}", "{part}")),
     },
+    "logs and their table": logs_and_their_table(),
     "hyperfine's exports": hyperfine_exports(),
     "an empty first row": {
         "computation_time.csv": "rank;send_2hp;recv_2hp;overlap_com\n1;;;\n" + lines("1{w};{t};{t}1;{t}2")
@@ -125,3 +136,7 @@ def test_the_count_of_an_empty_row_is_no_time(rows_of):
 def test_an_argument_counts_the_threads_of_a_cpu_only(rows_of):
     workers = {time_s: workers for workers, _, time_s, _ in rows_of("an argument on a GPU")}
     assert workers == {t: w for w, t in TIMES.items()} | {round(t / 10, 4): 1 for t in TIMES.values()}
+
+
+def test_a_log_with_a_round_time_is_a_copy_where_its_siblings_are(rows_of):
+    assert [row[:2] for row in rows_of("logs and their table")] == [(w, 5) for w in (*TIMES, 16)]

@@ -14,6 +14,10 @@ _LINE_WITH_NUMBER = re.compile(rb"(?m)^(?![#%/])[^\n\d]*+\d")
 _NUMBER = re.compile(rb"(?<![^\s,;|])[-+]?[\d.]")
 _WORD = re.compile(rb"[^\s,;|]+")
 _LINE_OF_WORDS = re.compile(rb"(?m)^[^\d\n:=]{8,300}+$")
+# Lines that each have one number at most, as "Using 4 threads" and "Time: 2.5 s" do. The last is no row.
+_FEW_STATEMENTS = re.compile(
+    rb"(?:[A-Za-z][A-Za-z :=]*+(?:[\d.]++[A-Za-z ]*+)?\n){0,3}[A-Za-z][A-Za-z ]*+[:=] *+[\d.]++[A-Za-z ]*+\n?"
+)
 _HEAD_BYTES = 1 << 14
 _LONG_LOG_LINES = 100
 _MOST_SHAPES = 20
@@ -30,6 +34,8 @@ def may_hold_a_table(sample: Sample) -> bool:
     if is_surely_a_table(sample) or json_rows.is_json(sample.data):
         return True
     head = sample.data[:_HEAD_BYTES]
+    if _FEW_STATEMENTS.fullmatch(head):
+        return False
     if head.count(b"\n") < _LONG_LOG_LINES or 2 * len(_NUMBER.findall(head)) >= len(_WORD.findall(head)):
         return True
     commas = {line.count(b",") for line in head.split(b"\n")[:_LONG_LOG_LINES]}
