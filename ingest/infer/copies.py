@@ -23,6 +23,7 @@ _LEAST_SHARE_OF_A_SHEET = 0.6  # which also has scratch work, and slips of the h
 _LEAST_DIGITS, _LEAST_DIGITS_OF_SIBLINGS = 2.5, 8.0
 _MANY_FILES, _LEAST_DIGITS_OF_MANY = 8, 1.3
 _DIGITS_AMONG_COPIES = 4
+_FEWEST_PASTED_TABLES = 5
 
 
 class _Time(NamedTuple):
@@ -116,12 +117,14 @@ def drop_copies(results: Sequence[Result]) -> None:
 
 
 def _drop_workbooks_of_logs(results: Sequence[Result]) -> None:
-    """Leave out a workbook of several tables if most logs were pasted into it, or most of it was."""
-    logs = [result for result in results if not result.reading.is_table][:_MOST_COMPARED]
+    """Leave out a workbook of several tables if most other files were pasted into it, or most of it was."""
+    logs = [r for r in results if not r.path.lower().endswith(workbook.SUFFIXES)][:_MOST_COMPARED]
     for book in results:
         if logs and book.path.lower().endswith(workbook.SUFFIXES) and "parts" in book.reading.settings.table:
             pool = _Pool([book, *logs])
             pasted = [log for log in logs if _original(log, pool, other_families=True)]
+            if len(pasted) < _FEWEST_PASTED_TABLES and all(log.reading.is_table for log in pasted):
+                continue  # They may be exports of some of its sheets.
             if 2 * len(pasted) >= len(logs) or (
                 pasted and _original(book, pool, other_families=True, share=_LEAST_SHARE_OF_A_SHEET)
             ):

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from perflake.ingest.infer import commands, logs, programs, words
 from perflake.ingest.infer.known import Known, known_in
 from perflake.ingest.infer.logs.text import lists_repetitions
+from perflake.ingest.infer.loop_rows import doubt_rows_of_a_loop
 from perflake.ingest.infer.model import Candidate, FileReading, Finding, Sample
 from perflake.ingest.infer.paths.shapes import Name
 from perflake.ingest.infer.results import workers_of
@@ -116,6 +117,9 @@ def _read_outputs(
         is_more = reading.runs and _ROWS_FOR_A_RUN * len(reading.runs) >= rows
         if not table or (is_more and not (reading.is_unnamed and table.runs)):
             by_path[reading.path] = reading
+    for sample in samples:
+        if sample.path in by_path:
+            doubt_rows_of_a_loop(by_path[sample.path], sample.stated, job_scripts)
     return [by_path[path] for path in sorted(by_path)]
 
 

@@ -10,6 +10,10 @@ OPTIONS = " --print-counter /threads/idle-rate" * 12
 SOLVE = "CMD: bin/solve -f data/NAME.clq --threads {w}\nTime: "
 PERF = " Performance counter stats for '{}':\n\n   900.51 msec task-clock\n\n  {{t}} seconds time elapsed\n"
 COMMANDS = {"./old": 4.0, "./new": 2.0}
+ROWS_OF_A_LOOP = {
+    "run.sh": "#!/bin/bash\n#PBS -o run.out\nfor t in 16 32 64; do\n  ./floyd 1024 $t\ndone\n",
+    "run.out": "algorithm,n,time\nTILED,1024,0.3471\nTILED,1024,0.2823\nTILED,1024,0.3117\n",
+}
 SCATTER = (1.00312, 1.02177, 0.99041)
 
 
@@ -77,6 +81,7 @@ ONE_SERIES = {
         + "".join(f",{TIMES[1] / TIMES[w] / w**power:.2f}" for power in (0, 1) for w in (2, 4, 8))
         + "\n"
     },
+    "instances of a cloud": {"r.tsv": lines("{w}\tm4.large\t{t}", "instance_count\tmachine_type\truntime\n")},
     "a total of nodes": {"r.txt": lines("Primes: 455052511, total time: {t}, total node {w}")},
     "the slots of a host": {
         "r.log": lines(PERF.format("mpirun -H localhost:{w} ./solve 4096")),
@@ -98,6 +103,11 @@ FOLDERS = ONE_SERIES | {
         "omp.log": lines(PERF.format("./omp {w}")),
         "cuda.log": lines(PERF.format("./cuda {w}").replace("{t}", "{part}")),
     },
+    "a limit after the time": {
+        "r.csv": "time,threads,max_depth\n" + lines("{t},{w},3") + lines("{t}1,{w},5")
+    },
+    "rows of a loop": ROWS_OF_A_LOOP,
+    "rows of a loop, named": ROWS_OF_A_LOOP | {"perflake.toml": "order.threads = [16, 32, 64]\n"},
     "logs and their table": logs_and_their_table(),
     "hyperfine's exports": hyperfine_exports(),
     "an empty first row": {
@@ -119,7 +129,12 @@ def test_the_series_is_found(rows_of, name):
 
 @pytest.mark.parametrize(
     ("name", "series"),
-    [("years", 2), ("inputs on the command line", 2), ("two kinds of input and a failure", 4)],
+    [
+        ("years", 2),
+        ("a limit after the time", 2),
+        ("inputs on the command line", 2),
+        ("two kinds of input and a failure", 4),
+    ],
 )
 def test_series_with_like_times_stay_apart(rows_of, name, series):
     assert [row[:2] for row in rows_of(name)] == [(w, 1) for w in TIMES for _ in range(series)]
@@ -140,3 +155,12 @@ def test_an_argument_counts_the_threads_of_a_cpu_only(rows_of):
 
 def test_a_log_with_a_round_time_is_a_copy_where_its_siblings_are(rows_of):
     assert [row[:2] for row in rows_of("logs and their table")] == [(w, 5) for w in (*TIMES, 16)]
+
+
+def test_rows_that_only_their_script_tells_apart_wait_for_their_names(rows_of):
+    assert rows_of("rows of a loop") == []
+    assert [row[::2] for row in rows_of("rows of a loop, named")] == [
+        (16, 0.3471),
+        (32, 0.2823),
+        (64, 0.3117),
+    ]

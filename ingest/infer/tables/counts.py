@@ -28,6 +28,7 @@ _TERSE = {"p": "workers", "np": "ranks", "nt": "threads", "t": "threads", "th": 
 _TERSE |= {"mpi": "ranks", "omp": "threads", "openmp": "threads", "gpu": "gpus", "cpu": "workers"}
 _TERSE |= {"parallelism": "workers", "concurrency": "workers", "pe": "ranks", "w": "workers"}
 _TERSE |= {"jobs": "workers", "parallel": "workers", "parallelization": "workers", "devices": "gpus"}
+_TERSE |= {"slots": "workers", "instances": "nodes"}
 _COUNTED = {"gpu": "gpus", "device": "gpus", "devices": "gpus", "cpu": "workers"}  # as in `gpu_count`
 _NUMBER_OF = {"count", "num", "number", "n"}
 _PARALLEL = frozenset(HEADER_WORDS["parallel"])
@@ -125,6 +126,7 @@ def find_terse(plan: TablePlan) -> None:
         bare = words.without(column.words, "filler")
         bare = bare[1:] if len(bare) == 2 and bare[0] == "n" else bare
         bare = ("parallelism",) if set(bare) == {"parallelism", "degree"} else bare
+        bare = ("instances",) if column.words == ("instance", "count") else bare
         label = _TERSE.get(bare[0]) if len(bare) == 1 else None
         earlier = plan.column_with(label or "")
         if not label or (earlier and (earlier.varies or not column.varies)):
@@ -136,7 +138,10 @@ def find_terse(plan: TablePlan) -> None:
             continue
         others = [other for other in plan.free if other.is_whole] + plan.separating
         # An order or a width has such a name too, and the time grows with it.
-        if (growth(column, plan.timers[0], others) or 1) < 2 or column.header == "np":
+        is_count = (growth(column, plan.timers[0], others) or 1) < 2 or column.header == "np"
+        if bare[0] in ("slots", "instances"):  # of a cluster, and not of a hash table or a data set
+            is_count = (growth(column, plan.timers[0]) or 1) < 0.7
+        if is_count:
             plan.give_count(column, label)
     settle_overlaps(plan)
     sizes = [c for c in plan.free if c.words in _VAGUE and c.looks_like_counts]

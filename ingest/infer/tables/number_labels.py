@@ -18,6 +18,8 @@ from perflake.ingest.infer.tables.shares import is_fixed_share
 from perflake.ingest.infer.tables.trends import is_growing_size, times_fall, trend_with_workers
 from perflake.ingest.infer.tables.variants import is_only_for_some_variants
 
+_MOST_LIMITS = 12
+
 
 def counts_iterations_needed(column: ColumnFacts, plan: TablePlan) -> bool:
     """Return whether a number of iterations is what a solver needed, and not what it was told to do."""
@@ -73,9 +75,11 @@ def settle_other_number(plan: TablePlan, column: ColumnFacts) -> None:
         plan.keep_as("context", column)
         return
     points = plan.points_for(column)
-    is_early = plan.is_early(column)
+    is_limit = _is_a_limit(column, plan)
+    is_early = plan.is_early(column) or is_limit
     # A limit on memory has the name of a result, but not its look.
     may_be_set = not is_result or (is_early and not timers.is_named_time(column) and _is_grid(column, plan))
+    may_be_set |= is_limit
     may_be_set &= not _follows_repetitions(column, plan) and not _scatters(column, points)
     is_set = may_be_set and roles.is_setting(column.cells, points, is_early)
     # A result that each count of workers gives again, with other times for each value, shows other inputs.
@@ -93,6 +97,13 @@ def settle_other_number(plan: TablePlan, column: ColumnFacts) -> None:
         plan.keep_as("problem", column, "size", "it grows with the workers")
     else:
         plan.keep_as("metric", column)
+
+
+def _is_a_limit(column: ColumnFacts, plan: TablePlan) -> bool:
+    """Return whether a column such as `max_depth` has the few small values that someone tried."""
+    is_called = column.words[:1] in (("max",), ("min",)) and words.has(column.words[1:], "limited")
+    is_small = column.is_whole and len(column.levels) <= _MOST_LIMITS
+    return is_called and is_small and not timers.is_named_time(column) and _is_grid(column, plan)
 
 
 def _scatters(column: ColumnFacts, points: Sequence[Hashable]) -> bool:
