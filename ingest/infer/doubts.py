@@ -15,6 +15,7 @@ _SCATTER_OF_COUNTED = 2  # where the counts are known, only another size could h
 _SCATTER_OF_FEW, _LEAST_S = 5, 1.0  # A point that shows so much puts the others of its files in doubt too.
 _LEAST_PROGRESS = 0.99  # a solver may need a step more on more workers
 _LEAST_STEPS = 200  # of its last digit in a time, for equal times to be no chance
+_LAYOUTS_OF_NCU = ("ncu-report", "ncu-csv")
 _STREAMS = {"out", "err", "stdout", "stderr"}
 
 
@@ -54,7 +55,8 @@ def _marks(result: Result, numbers: PathNumbers) -> tuple[tuple[str, ...], Hasha
             said = {word for own in own_values for word in (own, *words.split(own))}
             if text not in said or len(own_values) > 1:
                 phrase.append(f"{label.rpartition('.')[2]}{text}")
-    return tuple(dict.fromkeys(phrase)), result.reading.family
+    family = result.reading.family
+    return tuple(dict.fromkeys(phrase)), "ncu" if family in _LAYOUTS_OF_NCU else family
 
 
 def separate_unset_counts(results: Sequence[Result]) -> None:

@@ -10,7 +10,7 @@ from perflake.ingest.infer import values, words
 NUMBER, DATE = "\0", "\1"
 
 _ENDING = re.compile(
-    r"(?i)(?:\.(?:[oe]\d+(?:[.-]\d+)?|out|err|stdout|stderr|log|txt|dat|[ct]sv|jsonl?|xlsx|md|sh))+$"
+    r"(?i)(?:\.(?:[oe]\d+(?:[.-]\d+)?|out|err|stdout|stderr|log|txt|dat|[ct]sv|jsonl?|xlsx|md|sh|ncu-rep))+$"
 )
 _DATE = re.compile(
     r"(?<!\d)(?:20[0-3]\d([-_.]?)(?:0[1-9]|1[0-2])\1[0-3]\d|[0-3]\d([-_.])[0-3]\d\2(?:20[0-3]\d))"

@@ -2,7 +2,7 @@
 -- statistics in a job's log beside the report. Their launches and summed nanoseconds are equal.
 -- A trace counts before statistics. Two traces are one only if they also began in the same microsecond, and
 -- two sets of statistics only if they are CSV and text in one folder. The rows of
--- stg_repeated_amd_profiles follow.
+-- stg_repeated_amd_profiles and stg_repeated_ncu_profiles follow.
 create view stg_repeated_profiles as
 with files as (
     select
@@ -55,3 +55,5 @@ where case
 end
 union all
 select campaign, source_id, run_id from stg_repeated_amd_profiles
+union all
+select campaign, source_id, run_id from stg_repeated_ncu_profiles

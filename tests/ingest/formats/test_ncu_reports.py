@@ -163,3 +163,20 @@ def test_without_a_reader_the_message_says_how(monkeypatch):
     assert note.status == "failed"
     assert "pip install '.[ncu]'" in note.text
     assert "ncu --import" in note.text
+
+
+def test_an_export_beside_its_report_counts_once(reports, ingested):
+    def exported(options):
+        command = [NCU, "--import", reports[0], *options.split()]
+        return subprocess.run(
+            command, capture_output=True, check=True, env=os.environ | {"LC_ALL": "C"}
+        ).stdout
+
+    report, raw = reports[0].read_bytes(), exported(EXPORTS["raw.csv"])
+    other_run = raw.replace(b'"ns"', b'"us"')
+    files = {"app.ncu-rep": report, "app.csv": raw, "app.txt": exported(""), "app.log": other_run}
+    lake = ingested(files)
+    assert lake.sql("select count(distinct source_id) from kernel_launches").fetchall() == [(4,)]
+    shown = lake.sql("select distinct path from kernels join sources using (source_id) order by 1").fetchall()
+    assert shown == [("app.log",), ("app.ncu-rep",)]
+    assert lake.sql("select distinct variant, options from kernels").fetchall() == [(None, {})]
