@@ -7,9 +7,9 @@ import polars as pl
 
 SCHEMA = pl.Schema({"file": pl.Int32(), "line": pl.Int32(), "rank": pl.Int32(), "text": pl.String()})
 
-_OPEN_MPI = re.compile(r"\[\d+,(\d{1,7})\]<std(?:out|err)>:")
-_MPICH = re.compile(r"\[(\d{1,7})\] ")
-_LABEL = r"^(?: *(\d{1,7}):|\[(\d{1,7})\])(?: |$)"  # srun --label, mpiexec -prepend-rank
+_OPEN_MPI = re.compile(r"\[[0-9]+,([0-9]{1,7})\]<std(?:out|err)>:")
+_MPICH = re.compile(r"\[([0-9]{1,7})\] ")
+_LABEL = r"^(?: *([0-9]{1,7}):|\[([0-9]{1,7})\])(?: |$)"  # srun --label, mpiexec -prepend-rank
 _LAUNCHER = r"^(?:srun|slurmstepd|sbatch)\b"
 
 

@@ -79,3 +79,10 @@ def test_rank_tags_are_removed_but_a_numbered_list_is_not_one():
         *[(2, 1, "c"), (2, 0, "ab")],
     ]
     assert split_lines([0], [b"[0] 1,[1] x\n[0] 2\n"])["rank", "text"].rows() == [(1, "x"), (0, "1,2")]
+
+
+@pytest.mark.parametrize("tag", ["{}: ", "[{}] ", "[1,{}]<stdout>:"])
+def test_digits_of_another_script_are_no_rank(tag):
+    text = "".join(f"{tag.format(rank)}Time: 2 s\n" for rank in ("0", "0", "1", "٣0"))
+    lines = split_lines([0], [text.encode()])
+    assert lines["rank"].to_list() == [0, 0, 1, None]
