@@ -114,3 +114,17 @@ def test_a_workbook_that_was_mostly_pasted_from_some_logs_displaces_none(tmp_pat
         scratch.append([n, times["mpi", n] + 1])
     book.save(write(tmp_path / "in", files) / "analysis.xlsx")
     assert points(tmp_path, {}, "variant, median_s") == sorted((name, t) for (name, _), t in times.items())
+
+
+def test_a_workbook_gives_way_to_the_many_tables_that_were_pasted_into_it(tmp_path):
+    rng, book, files = random.Random(1), openpyxl.Workbook(), {}
+    for name in ("red", "green", "blue", "cyan", "pink"):
+        rows = [("threads", "time_s"), *((w, round(t * rng.uniform(1, 3), 5)) for w, t in OMP.items())]
+        files[f"{name}.csv"] = "".join(f"{workers},{time_s}\n" for workers, time_s in rows)
+        sheet = book.create_sheet(name)
+        for row in [("threads", f"{name} time (s)"), *rows[1:]]:
+            sheet.append(row)
+    (tmp_path / "in").mkdir()
+    book.save(tmp_path / "in" / "plots.xlsx")
+    assert points(tmp_path, files, "workers, n") == [(workers, 1) for workers in OMP for _ in files]
+    assert query(tmp_path / "lake", "select count(distinct source_id) from runs") == [(len(files),)]
