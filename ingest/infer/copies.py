@@ -90,7 +90,7 @@ def drop_copies(results: Sequence[Result]) -> None:
         families[result.reading.family].append(result)
     if len(timed) < 2 or (len(families) == 1 and all(len(result.reading.runs) < 4 for result in timed)):
         return
-    _drop_workbooks_of_logs(timed)
+    _drop_pasted_workbooks(timed)
     _drop_twins(timed)
     pool = _Pool(timed)
     free = [result for result in timed if not result.reading.settings.ignore]
@@ -103,9 +103,7 @@ def drop_copies(results: Sequence[Result]) -> None:
         covered = sum(len(result.reading.runs) for result in family if originals[result])
         if covered > 0.6 * sum(len(result.reading.runs) for result in family):
             for result in family:
-                # Among many times one may agree by chance, but hardly where its siblings are all copies.
-                is_fine = _exactness(result)[1] >= _DIGITS_AMONG_COPIES
-                _ignore(result, originals[result] or _original(result, pool, True, is_known=is_fine))
+                _ignore(result, originals[result] or _original_among_copies(result, pool))
     for family in in_turn:
         for result in sorted(family, key=_standing_among_siblings):
             if not result.reading.settings.ignore and (
@@ -116,16 +114,27 @@ def drop_copies(results: Sequence[Result]) -> None:
     drop_summaries(results)
 
 
-def _drop_workbooks_of_logs(results: Sequence[Result]) -> None:
+def _original_among_copies(result: Result, pool: _Pool) -> str | None:
+    """Among many times one may agree by chance, but hardly a fine one whose siblings are all copies."""
+    if _exactness(result)[1] < _DIGITS_AMONG_COPIES:
+        return None
+    return _original(result, pool, other_families=True, is_known=True)
+
+
+def _drop_pasted_workbooks(results: Sequence[Result]) -> None:
     """Leave out a workbook of several tables if most other files were pasted into it, or most of it was."""
-    logs = [r for r in results if not r.path.lower().endswith(workbook.SUFFIXES)][:_MOST_COMPARED]
+    others = [r for r in results if not r.path.lower().endswith(workbook.SUFFIXES)][:_MOST_COMPARED]
     for book in results:
-        if logs and book.path.lower().endswith(workbook.SUFFIXES) and "parts" in book.reading.settings.table:
-            pool = _Pool([book, *logs])
-            pasted = [log for log in logs if _original(log, pool, other_families=True)]
-            if len(pasted) < _FEWEST_PASTED_TABLES and all(log.reading.is_table for log in pasted):
+        if (
+            others
+            and book.path.lower().endswith(workbook.SUFFIXES)
+            and "parts" in book.reading.settings.table
+        ):
+            pool = _Pool([book, *others])
+            pasted = [other for other in others if _original(other, pool, other_families=True)]
+            if len(pasted) < _FEWEST_PASTED_TABLES and all(other.reading.is_table for other in pasted):
                 continue  # They may be exports of some of its sheets.
-            if 2 * len(pasted) >= len(logs) or (
+            if 2 * len(pasted) >= len(others) or (
                 pasted and _original(book, pool, other_families=True, share=_LEAST_SHARE_OF_A_SHEET)
             ):
                 _ignore(book, f"it repeats the times in {pasted[0].path}")

@@ -1,7 +1,6 @@
 """The unit that logs print after the very numbers which a table lists without one."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from perflake.ingest.infer import words
@@ -25,7 +24,7 @@ def printed_unit(numbers: Iterable[float], logs: Sequence[Sample]) -> OuterUnit 
         for number, word in _WITH_UNIT.findall(log.data, 0, _ALL_BYTES // len(logs)):
             if float(number) in wanted and (unit := words.unit_of([word.decode()])):
                 found.setdefault((float(number), unit), log.path)
-    units = Counter(unit for _, unit in found)
+    units = {unit for _, unit in found}
     if len(units) != 1 or len(found) < max(_LEAST_NUMBERS, len(wanted) / 3):
         return None
     (_, unit), path = next(iter(found.items()))

@@ -52,6 +52,7 @@ def from_summary(lines: pl.DataFrame) -> pl.DataFrame:
     There a domain and its ranges stand above their launches, and each domain may list the same launch.
     """
     text = pl.col("text").str.strip_chars_end()
+    lines = lines.filter((text == _STATE).any().over("file"))  # Few files are such summaries.
     states = lines.with_columns(
         domain=pl.when(text.shift(1) == _STATE).then(text).forward_fill().over("file"),
         name=pl.when(~pl.col("is_launch")).then(text.str.extract(r"^  <(?:\d+, )?(.*)>$")),

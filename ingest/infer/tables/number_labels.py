@@ -75,11 +75,9 @@ def settle_other_number(plan: TablePlan, column: ColumnFacts) -> None:
         plan.keep_as("context", column)
         return
     points = plan.points_for(column)
-    is_limit = _is_a_limit(column, plan)
-    is_early = plan.is_early(column) or is_limit
+    is_early = plan.is_early(column) or _is_a_limit(column, plan)  # A limit is set, wherever it stands.
     # A limit on memory has the name of a result, but not its look.
     may_be_set = not is_result or (is_early and not timers.is_named_time(column) and _is_grid(column, plan))
-    may_be_set |= is_limit
     may_be_set &= not _follows_repetitions(column, plan) and not _scatters(column, points)
     is_set = may_be_set and roles.is_setting(column.cells, points, is_early)
     # A result that each count of workers gives again, with other times for each value, shows other inputs.
