@@ -29,6 +29,7 @@ from perflake.ingest.infer.tables.facts import (
     series_along,
 )
 from perflake.ingest.infer.tables.in_cells import find_counts_in_cells
+from perflake.ingest.infer.tables.numbered_columns import with_siblings
 from perflake.ingest.infer.tables.plan import Surroundings, TablePlan
 from perflake.ingest.infer.tables.units import doubt_about_unit, find_unit
 from perflake.vocabulary import TEXT_LABELS, WORKER_COUNTS
@@ -220,7 +221,7 @@ def _choose_timers(plan: TablePlan) -> None:
     named = _without_totals_of_files(plan, named)
     named = [column for column in named if not timers.is_more_than_a_run(column, named, plan.workers())]
     plan.is_named = bool(named)
-    candidates = sorted(wide.with_siblings([*named, *unnamed], possible), key=plan.columns.index)
+    candidates = sorted(with_siblings([*named, *unnamed], possible), key=plan.columns.index)
     if not candidates or not (named or speedups or _may_hold_times(plan, candidates)):
         return
     wide_columns = wide.taking_turns(named) or wide.runs_beside_mean(candidates)
