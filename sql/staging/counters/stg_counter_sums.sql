@@ -1,4 +1,4 @@
--- One row is a run, with sums from a single pass over `measurements`. `sums` has an item for each of
+-- One row is a run with events, summed in a single pass over `measurements`. `sums` has an item for each of
 -- `stg_counter_events()`, which is NaN if a reading was not counted. These are the run's totals if it
 -- `is_plain`: each perf process printed each event once, for the whole task, under its usual name.
 -- In `seen` each event has three bits: read in all code, read in user code only, and read in some other way.
@@ -48,9 +48,10 @@ runs_summed as (
         sum(flag) as flag_sum,
         count(flag) as n_readings,
         count(scope) + count(offset_s) > 0 or bool_or(quality = 'damaged') is true as is_uneven,
-        -- The names of energy, memory traffic and floating-point work are like these, and few others are.
-        bool_or(contains(metric, '_')) or bool_or(starts_with(metric, 'energy-')) as has_others,
+        count(event) < count(*) as has_others,
     from readings
+    -- The names of energy, memory traffic and floating-point work are like these, and few others are.
+    where event is not null or contains(metric, '_') or starts_with(metric, 'energy-')
     group by campaign, run_id
 )
 
