@@ -24,6 +24,7 @@ _GPU = r"(?:CUDA|Cuda|cuda|HIP|Hip|hip|GPUassert)"
 _PBS = r"^=>> PBS: job killed: "
 _GRID_ENGINE = r"\bjob \d[\d.]* exceed"
 _MPIRUN = r"^(?:mpirun|mpiexec|prterun)\S* "
+_JULIA = r"^(?:\[\d+\] )?signal \(?"
 _SEGFAULT_WORDS = (
     *("egmentation fault", "Speicherzugriffsfehler", "rreur de segmentation", "rrore di segmentazione"),
     *("iolación de segmento", "alha de segmentação", "шибка сегментирования", "段错误"),
@@ -115,6 +116,7 @@ PATTERNS = {
         r"^Application \d+ exit signals: Segmentation fault",
         r"^\S+: rank \d+ died from signal 11\b",
         r"^forrtl: severe \(174\): SIGSEGV",
+        _JULIA + r"11[.\d-]*\)?: Segmentation fault",
         r"rank \d+ with PID \d+ on node \S+ exited on signal 11 \(Segmentation fault\)",
         r"^\[\S+:\d+\] Signal: Segmentation fault \(11\)",
         r"^YOUR APPLICATION TERMINATED WITH THE EXIT STRING: Segmentation fault",
@@ -159,6 +161,7 @@ PATTERNS = {
         r"^\S+: \S+:\d+: .*Assertion .* failed\.\s*$",
         r"^(?:Fortran runtime error: \S|ERROR STOP\b|forrtl: severe \(\d+\))",
         r"^Program received signal SIG[A-Z]+: ",
+        _JULIA + r"\d[.\d-]*\)?: (?:Interrupt|Terminated|Abort|Illegal instruction|Bus error|Quit)",
         r"^\[\d+\]PETSC ERROR: -+ Error Message",
         r"^==\d+==ERROR: AddressSanitizer",
         r"^ ?GRID_ASSERT failure: \S",
@@ -203,6 +206,7 @@ MARKERS = (
     ),
     *("Execution halted", "libc++abi", "libgomp: ", "OMP: Error", " detected ***", "double free or"),
     *("(): invalid ", "(): corrupted ", "Error termination", "goroutine "),
+    *(": Interrupt", ": Terminated", ": Abort", ": Quit"),
     # Loaders, shells and scripts
     *("while loading shared", "not found", "Library not loaded", "No such file or", "Permission denied"),
     *("Exec format error", ": Invalid argument", "sage: ", "terminated by signal"),

@@ -299,9 +299,9 @@ def _has_one_original(result: Result, matches: list[_Time]) -> bool:
 def _equal(pool: _Pool, time_s: float, step_s: float) -> Iterator[_Time]:
     """Yield the times that agree with this one as far as the coarser of the two was printed."""
     for time in pool.near(time_s, max(step_s, 1e-4 * time_s))[:400]:
-        if abs(time.time_s - time_s) <= max(step_s, time.resolution_s, 1e-9 * time_s) * (
-            0.51 + 0.5 * time.is_derived
-        ):
+        margin_s = max(step_s, time.resolution_s, 1e-9 * time_s) * (0.51 + 0.5 * time.is_derived)
+        # C++ prints six digits, so its long times are coarser than the others of their column.
+        if abs(time.time_s - time_s) <= margin_s or f"{time.time_s:.6g}" == f"{time_s:.6g}":
             yield time
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from statistics import median
 
 from perflake.ingest.infer import values, words
+from perflake.ingest.infer.logs.count_words import LAUNCHERS
 from perflake.ingest.infer.model import BLOCK_THREADS, Finding, SampledRun
 from perflake.ingest.infer.results import Point, Result, point_of, workers_of
 from perflake.ingest.infer.series import gains
@@ -17,7 +18,9 @@ from perflake.transforms.labels import count
 
 _LEAST_GAIN = 1.5  # No size makes a run so much shorter as it grows.
 _LEAST_GAIN_OF_NODES = 2.5  # The same ranks gain less from having more nodes to themselves.
+_STARTS_RANKS = LAUNCHERS - {"bsub", "sbatch"} | {"mpi", "rank", "ranks"}
 _THREADED = {"omp", "openmp", "pthread", "pthreads", "pth", "hybrid"}
+_ARGUMENT = "problem.argument"
 # These names say nothing about a number. An MPI program calls its count of ranks `size`.
 _VAGUE = re.compile(r"problem\.(?:argument\d*|number\d*|size|n|(?:\w+_)?(?:t|nt|p|j))")
 
@@ -35,6 +38,12 @@ def find_unnamed_workers(results: Sequence[Result]) -> None:
         logs = [result for result in logs if not _THREADED.isdisjoint(words.split(result.path))]
     label = "threads" if named else "workers"
     counts = unnamed_counts(logs)
+    if not counts:  # The serial program may lack that argument, and have the next one in its place.
+        serial = [result for result in logs if words.is_serial(result.path)]
+        logs = [result for result in logs if result not in serial]
+        counts = [name for name in unnamed_counts(logs) if name.startswith(_ARGUMENT)] if serial else []
+        for result in serial if len(counts) == 1 else ():
+            _shift_arguments(result, counts[0])
     for result in logs if len(counts) == 1 else ():
         if counts[0] not in result.reading.roles:
             continue
@@ -43,6 +52,14 @@ def find_unnamed_workers(results: Sequence[Result]) -> None:
         else:
             result.rename_label(counts[0], label, "count")
             result.assume(f"a number in the text that runs as counts do is taken for the {label}")
+
+
+def _shift_arguments(result: Result, first: str) -> None:
+    """Number a command's arguments from this one on as if another stood before them."""
+    own = [name.removeprefix(_ARGUMENT) for name in result.reading.roles if name.startswith(_ARGUMENT)]
+    for place in sorted(map(int, filter(None, own)), reverse=True):
+        if place >= int(first.removeprefix(_ARGUMENT) or 0):
+            result.rename_label(f"{_ARGUMENT}{place}", f"{_ARGUMENT}{place + 1}", "argument")
 
 
 def unnamed_counts(logs: Sequence[Result]) -> list[str]:
@@ -130,12 +147,16 @@ def drop_idle_maxima(results: Sequence[Result]) -> None:
 
 
 def drop_slots_of_threaded_runs(results: Sequence[Result]) -> None:
-    """A job's tasks per node are the scheduler's slots where the program uses OpenMP alone."""
+    """A job's tasks are the scheduler's slots where the program uses OpenMP alone."""
     for result in results:
         named = {*words.split(result.path), *result.reading.hints}
         is_threaded = {"omp", "openmp"} & named and not {"mpi", "hybrid"} & named
         if is_threaded and "ranks_per_node" in result.reading.roles and "ranks" not in result.own_names():
             result.drop_label("ranks_per_node")
+        wording = result.reading.wording
+        has_only_slots = {"bsub", "sbatch"} & wording and _STARTS_RANKS.isdisjoint(wording)
+        if is_threaded and has_only_slots and {"ranks", "threads"} <= result.reading.roles.keys():
+            result.drop_label("ranks")
 
 
 def drop_cpus_of_serial_runs(results: Sequence[Result]) -> None:

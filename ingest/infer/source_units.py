@@ -4,12 +4,16 @@ import re
 from collections.abc import Sequence
 from functools import cache, cached_property, lru_cache
 
+from perflake.ingest.infer import words
 from perflake.ingest.infer.model import Candidate, OuterUnit
 from perflake.ingest.infer.stated_units import unit_in_name
 
 _SOURCES = re.compile(r"(?i)\.(?:[ch](?:pp|xx)?|cc|hh|cuh?|java|scala|kt|cs|go|rs|py|jl|f\d*|sh|bash)$")
 _MOST_SOURCES = 200
 _STRING = re.compile(r'"([^"\n]{1,200})"')
+_NUMBER = r"(?:%[\d.]*l?[fg]|\{[^{}]*\})"
+_UNIT_AFTER_A_NUMBER = re.compile(rf"(?i)(?:time|took|elapsed).*{_NUMBER} ?([a-zµ]+)\b(?!/)")
+_ROW = re.compile(rf"[,;\t] ?{_NUMBER}|\\t{_NUMBER}")
 # A factor after an operator, however it is cast, or a constant that may hold one.
 _SCALING = re.compile(
     r"[*/][^;\n]{0,40}?(?<![\w.])(?:1(?:['_]?000)+(?:\.0*)?|1\.?0*[eE][-+]?0?[369]|0?\.0+1)[fFdDLu]*(?![\w.])"
@@ -68,6 +72,19 @@ class Sources:
             found = dict.fromkeys(units, path) | found
         stated = [OuterUnit(unit, path, f"the clock in {path}") for unit, path in found.items() if unit]
         return stated[0] if len(stated) == len(found) == 1 else None
+
+    @cached_property
+    def printed_unit(self) -> OuterUnit | None:
+        """The unit of messages such as "Time: %f ms", if all that have one agree and none writes a row."""
+        found: dict[str | None, str] = {}
+        for path, text in self._texts.items():
+            for message in _STRING.findall(text):
+                if unit := _UNIT_AFTER_A_NUMBER.search(message):
+                    found.setdefault(words.unit_of([unit[1]]), path)
+                elif _ROW.search(message):
+                    return None
+        stated = [OuterUnit(unit, path, f"the messages in {path}") for unit, path in found.items() if unit]
+        return stated[0] if len(stated) == 1 else None
 
 
 @lru_cache(maxsize=_MOST_SOURCES)

@@ -27,6 +27,7 @@ FOREIGN_HEADERS = frozenset(
         "JobID",
         "gpu_arch",
         "counter-value",
+        "max_buf[B]",
     )
 )
 

@@ -206,9 +206,11 @@ class _Finder:
             header = header_rows.with_units(header, row.cells)
         if above and (grouped := header_rows.with_groups(header, above[-1].cells)):
             header, above = grouped, above[:-1]
-        self.pending = above
+        # After a gap, words above a header are its caption, in however many cells.
+        gap = next((at for at, row in enumerate(above) if not row.cells), len(above))
+        self.pending = above[:gap]
         self._keep_runs_without_numbers()
-        captions = self._preamble(header) + _captions(self.pending)
+        captions = self._preamble(header) + _captions(self.pending + above[gap:])
         self.pending = [row for row in below if not header_rows.units_of(row.cells)]
         width = max(_width(header), _width(first.cells) if len(header) >= len(first.cells) else 0)
         if not self.blocks or self.blocks[-1].header != header[:width] or captions:

@@ -158,9 +158,13 @@ def _whole_run(timers: Timers, rank: Callable[[Timer], int]) -> tuple[list[Timer
         is_of_the_cpu = bool(only.subject) and not words.without(only.subject, "cpu_time")
         return ([] if is_overhead or is_of_the_cpu else [only]), "it is the only timer"
     largest = max(timers, key=lambda timer: total_s(timers[timer]))
-    others = sum(total_s(ticks) for timer, ticks in timers.items() if timer != largest)
-    if len(timers) > 2 and math.isclose(others, total_s(timers[largest]), rel_tol=0.02):
-        return [largest], "the other timers add up to it"
+    others = [ticks for timer, ticks in timers.items() if timer != largest]
+    # A log of several runs may time the reading of their input only once.
+    for parts in (others, [ticks for ticks in others if len(ticks) >= len(timers[largest])]):
+        if len(parts) > 1 and math.isclose(sum(map(total_s, parts)), total_s(timers[largest]), rel_tol=0.02):
+            return [largest], "the other timers add up to it"
+    if any("speedup" in words_in(tick.field.after) for tick in timers[largest][:3]):
+        return [largest], "the log gives its speedup"
     if all(ranks[timer] == PART for timer in spans):
         return [], ""
     return list(spans), "no line gives a total"
@@ -201,7 +205,11 @@ def _among_wholes(wholes: list[Timer], timers: Timers) -> tuple[list[Timer], str
     longer = [timer for timer in totals if min(tick.time_s for tick in timers[timer]) > rare_s]
     best = max(
         longer or [timer for timer in wholes if len(timers[timer]) == fewest],
-        key=lambda timer: (not timer.variant, median(tick.time_s for tick in timers[timer]), timer.is_total),
+        key=lambda timer: (
+            not timer.variant or timer in walls,  # as in "MPI wall time"
+            median(tick.time_s for tick in timers[timer]),
+            timer.is_total,
+        ),
     )
     if len(timers) == 1:
         return [best], "it is the only timer"

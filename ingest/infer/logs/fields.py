@@ -54,7 +54,7 @@ _BARE_HEADING = re.compile(r"^\s*(?P<value>[^\W\d_]+(?:[ (+-]+[^\W\d_]+\)?){0,3}
 _LEAD = re.compile(r"\s*(?P<value>[^\W\d_]+(?: [^\W\d_]+){0,4})(?:[.,]| [|-]) (?=.*0)")
 _RECORD = re.compile(r"\s*[\w-]+(?: \w+=\S+){2,}(?: \w+)?")  # as in `fft n=512 time=2.5 s`
 _PER = re.compile(r"(?i)(?<=[a-z][s.])/(?=(?:rank|task|proc|process|node|core|thread|gpu)\b)")
-_EXPONENT = re.compile(r"(?<=0)[eE][-+]0")
+_NO_WORD = re.compile(r"(?<=0)[eE][-+]0|\bhh?:mm:ss\b")  # an exponent, or the layout of a duration
 _SET_UP = re.compile(r"(?i)\bset(?:ting)?[ -]up\b")
 _CLAUSE_END = re.compile(r"[|;,\t]|\.\s|\s-+>?\s|=>")
 _UNIT_AFTER_COMMA = re.compile(r"(?i)(?<=time), ([mµun]?s(?:ec)?)(?=\s*[:=]\s*$)")
@@ -100,7 +100,7 @@ class Field(NamedTuple):
 @lru_cache(maxsize=1 << 15)
 def words_in(text: str) -> tuple[str, ...]:
     """Return the words of a part of a template, without its numbers."""
-    text = _SET_UP.sub("setup", _PER.sub(" per ", _EXPONENT.sub("", text)))
+    text = _SET_UP.sub("setup", _PER.sub(" per ", _NO_WORD.sub("", text)))
     return tuple(word for word in words.split(text) if word != "0")
 
 

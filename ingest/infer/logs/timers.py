@@ -11,6 +11,7 @@ from perflake.ingest.infer.logs.fields import Field
 from perflake.ingest.infer.logs.meanings import meanings_of
 from perflake.ingest.infer.logs.roles import Meaning, Timer
 from perflake.ingest.infer.logs.statistics import listed_statistics
+from perflake.ingest.infer.logs.sums import totals_of_times
 from perflake.ingest.infer.logs.text import LogText
 from perflake.ingest.infer.model import OuterUnit
 from perflake.ingest.infer.stated_units import unit_in_name, unit_in_remarks
@@ -22,6 +23,7 @@ TOTAL, PLAIN, WORK, OTHER, PART = range(5)
 BARE = Timer((), (), (), None, None, False)  # a number alone on its line
 WALL_WORDS = {"elapsed", "execution", "wall", "runtime", "took"}
 _MOST_TEMPLATES_OF_A_LOG = 1000
+_LAG_S = 10  # by which LSF's sampled time may fall short
 _LSF_RUN_TIME = re.compile(r"    Run time : +0 sec\.")
 
 
@@ -50,9 +52,13 @@ def timers_in(text: LogText, taken: set[int]) -> Timers:
             if meaning.timer and lines[0][0] not in taken and not _is_in_prose(field, text):
                 unit = meaning.unit or (None if field.kind == "duration" else stated)
                 timer = _as_printed(meaning.timer, field, text)
+                if _LSF_RUN_TIME.fullmatch(template):  # lest one rule take it and the program's "Time"
+                    timer = timer._replace(plain=(*timer.plain, "job"))
                 listed = listed_statistics(field, text)
                 for own, statistic in ({field: timer.statistic} if listed is None else listed).items():
                     timers[timer._replace(statistic=statistic)] += ticks_of(text, own, unit)
+    for field, unit in totals_of_times(text).items() if timers else ():
+        timers[Timer((), (), ("time",), None, None, True)] += ticks_of(text, field, unit or stated)
     timers = _own_timers(_parted_by_qualifiers(timers))
     timers = {timer: _in_one_unit(sorted(set(ticks))) for timer, ticks in timers.items() if ticks}
     timers = {
@@ -113,8 +119,13 @@ def is_of_a_job(tick: Tick) -> bool:
 
 def _own_timers(timers: Timers) -> Timers:
     """Return the timers without the scheduler's, if the program has one for a whole run."""
-    own = {timer: [tick for tick in ticks if not is_of_a_job(tick)] for timer, ticks in timers.items()}
-    has_whole = any(ticks and ticks[0].unit and rank_of(timer) <= PLAIN for timer, ticks in own.items())
+    own = {timer: ticks for timer, ticks in timers.items() if ticks and not is_of_a_job(ticks[0])}
+    job_s = max((tick.time_s for timer in timers.keys() - own for tick in timers[timer]), default=0)
+    # A number without a unit may be in seconds only if it fits into the job.
+    has_whole = any(
+        rank_of(timer) <= PLAIN and (ticks[0].unit or ticks[0].time_s <= job_s + _LAG_S)
+        for timer, ticks in own.items()
+    )
     return own if has_whole else timers
 
 
@@ -172,9 +183,15 @@ def _in_one_unit(ticks: list[Tick]) -> list[Tick]:
     repeats = {
         later.field
         for earlier, later in pairwise(ticks)
-        if earlier.unit != later.unit and math.isclose(earlier.time_s, later.time_s, rel_tol=0.01)
+        if earlier.unit != later.unit
+        and math.isclose(earlier.time_s, later.time_s, rel_tol=0.01, abs_tol=_step_of_both(earlier, later))
     }
     return [tick for tick in ticks if tick.field not in repeats] or ticks[::2]
+
+
+def _step_of_both(earlier: Tick, later: Tick) -> float:
+    """Return by how much the next line may round a time, as "0 h 00 m 54 s" does."""
+    return later.resolution_s if later.line == earlier.line + 1 and later.field.kind == "duration" else 0.0
 
 
 def rank_of(timer: Timer) -> int:

@@ -12,6 +12,7 @@ def align(plans: list[TablePlan]) -> None:
     """Give one name to what is the same in several families, and drop what only cuts one off."""
     _spell_alike(plans)
     _name_sizes_alike(plans)
+    _name_sizes_as_columns_do(plans)
     _drop_folders(plans)
     _set_constants_aside(plans)
     _find_parallel_options(plans)
@@ -69,6 +70,21 @@ def _name_sizes_alike(plans: list[TablePlan]) -> None:
                 plan.roles[size.header] = role
                 break
         earlier.append((plan.roles[size.header], levels))
+
+
+def _name_sizes_as_columns_do(plans: list[TablePlan]) -> None:
+    """Give a table's only size the name that it has in another, which has a column for each of its values."""
+    headed: dict[str, set[str]] = defaultdict(set)
+    for plan in plans:
+        for labels in plan.table.get("wide", {}).values():
+            for name in [name for name in labels if name.startswith("problem.")]:
+                headed[name].add(str(labels[name]))
+    for plan in plans:
+        sizes = [column for column in plan.problem if column.varies and column.header not in plan.stated]
+        names = [name for name in headed if len(sizes) == 1 and set(sizes[0].texts) <= headed[name]]
+        is_headed = any(name in own for own in plan.table.get("wide", {}).values() for name in names)
+        if len(names) == 1 and not is_headed and not plan.column_with(names[0]):
+            plan.roles[sizes[0].header] = names[0]
 
 
 def _drop_folders(plans: list[TablePlan]) -> None:

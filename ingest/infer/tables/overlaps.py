@@ -17,7 +17,7 @@ def _settle_nodes_and_workers(plan: TablePlan) -> None:
     hardware = ranks or workers or threads
     if nodes and nodes.header not in plan.stated and _is_a_graph(nodes, hardware, plan):
         plan.take_back(nodes)
-        if any(column.has("time") for column in plan.columns[: plan.columns.index(nodes)]):
+        if any(column.has("time") and column.varies for column in plan.columns[: plan.columns.index(nodes)]):
             plan.keep_as("metric", nodes)  # such as the nodes that a search visited
         else:
             plan.keep_as("problem", nodes, "size", "there are more of them than of processors")

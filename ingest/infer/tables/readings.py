@@ -1,5 +1,6 @@
 """A file's settings from the plans of its tables, and the runs that the reader gives with them."""
 
+import dataclasses
 from collections.abc import Hashable
 from itertools import islice
 from statistics import fmean, median
@@ -17,6 +18,7 @@ from perflake.ingest.infer.model import FileReading, Finding, Sample, SampledRun
 from perflake.ingest.infer.tables.facts import IMPLEMENTATIONS
 from perflake.ingest.infer.tables.plan import TablePlan
 from perflake.ingest.infer.tables.pooling import doubt_about, point_of
+from perflake.ingest.infer.tables.units import NO_UNIT
 from perflake.ingest.settings import Given
 
 _MOST_RUNS = 5000
@@ -27,6 +29,7 @@ def reading_of(
 ) -> FileReading:
     """Return what was understood of a file. `plans` has the plan of each table, by its number from 1."""
     reading = FileReading(sample.path, family)
+    plans = _with_guesses_open(plans)
     timed = {n: plan for n, plan in plans.items() if plan.timers and not plan.question and not plan.ignore}
     if not timed:
         _say_why_not(reading, sample, tables, plans)
@@ -70,6 +73,19 @@ def reading_of(
         reading.settings = replace(reading.settings, unsettled=doubt)
         reading.is_particular = True
     return reading
+
+
+def _with_guesses_open(plans: dict[int, TablePlan]) -> dict[int, TablePlan]:
+    """Beside a table that states the unit of its times, one that names neither is mostly derived from it."""
+    if not any(plan.timers and not plan.question and NO_UNIT not in plan.findings for plan in plans.values()):
+        return plans
+    question = "It names no time and no unit, as another table of its file does. Add both to its header"
+    return {
+        number: dataclasses.replace(plan, question=question)
+        if NO_UNIT in plan.findings and not (plan.is_named or plan.is_unnamed or plan.question)
+        else plan
+        for number, plan in plans.items()
+    }
 
 
 def _is_foreign(plan: TablePlan) -> bool:

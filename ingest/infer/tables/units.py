@@ -17,7 +17,7 @@ from perflake.ingest.infer.tables.facts import ColumnFacts, is_quotient
 from perflake.ingest.infer.tables.plan import TablePlan
 from perflake.transforms.units import to_si
 
-_NO_UNIT = Finding("unit", "seconds, assumed", "the table names none")
+NO_UNIT = Finding("unit", "seconds, assumed", "the table names none")
 _SECONDS_ASSUMED = "the times name no unit, and were taken as seconds"
 _MOST_SEARCHES = 4
 _MOST_UNLIKE = 3  # Two programs on one worker may differ so much, and two units differ far more.
@@ -63,7 +63,7 @@ def find_unit(plan: TablePlan, settings: TableSettings) -> None:
         if unit:
             plan.findings.append(Finding("unit", unit, "another header, the title or the name says so"))
     if unit is None:
-        plan.findings.append(_NO_UNIT)
+        plan.findings.append(NO_UNIT)
         plan.assumed.append(_SECONDS_ASSUMED)
     else:
         _state_unit(plan, unit)
@@ -87,7 +87,7 @@ def _state_unit(plan: TablePlan, unit: str) -> None:
 def share_units(plans: list[TablePlan]) -> None:
     """Give a table the unit of another, if their numbers on one worker are alike for the same problems."""
     long = [plan for plan in plans if "wide" not in plan.table and not plan.question and not plan.ignore]
-    lacking = [plan for plan in long if _NO_UNIT in plan.findings]
+    lacking = [plan for plan in long if NO_UNIT in plan.findings]
     named = [(unit, plan) for plan in long if lacking and (unit := timers.unit_of(plan.timers[0]))]
     known = [(unit, _on_one_worker(plan)) for unit, plan in named]
     for plan in lacking if known else ():
@@ -95,7 +95,7 @@ def share_units(plans: list[TablePlan]) -> None:
         units = {unit for unit, theirs in known if _are_alike(own, theirs)}
         if len(units) == 1:
             unit = units.pop()
-            plan.findings[plan.findings.index(_NO_UNIT)] = Finding(
+            plan.findings[plan.findings.index(NO_UNIT)] = Finding(
                 "unit", unit, "another table names it, and has like times on one worker"
             )
             plan.assumed.remove(_SECONDS_ASSUMED)
@@ -105,7 +105,7 @@ def share_units(plans: list[TablePlan]) -> None:
 def take_outer_units(plans: list[TablePlan], others: Sequence[Candidate]) -> None:
     """Give tables the unit of a README, a plot or the source, unless it may be that of other times."""
     used = [plan for plan in plans if not plan.question and not plan.ignore]
-    if not used or not all(_NO_UNIT in plan.findings for plan in used):
+    if not used or not all(NO_UNIT in plan.findings for plan in used):
         return
     # Where a table has other times too, the plot may be of those.
     has_others = any(_is_other_timer(c) for plan in used for c in plan.columns if c not in plan.timers)
@@ -115,6 +115,7 @@ def take_outer_units(plans: list[TablePlan], others: Sequence[Candidate]) -> Non
     for plan in used:
         timer = plan.timers[0]
         outer = by_timer[timer.header] or axis or sources.unit(f",{timer.header}", timer.is_whole)
+        outer = outer or sources.printed_unit
         if outer and outer.unit != "s":
             plan.script = outer.path
             _take(plan, outer)
@@ -124,7 +125,7 @@ def take_printed_units(plans: list[TablePlan], logs: Sequence[Sample]) -> None:
     """Give a table that was drawn from logs the unit that those print."""
     by_timer: dict[str, list[TablePlan]] = defaultdict(list)
     for plan in plans:
-        if _NO_UNIT in plan.findings and not plan.question and not plan.ignore:
+        if NO_UNIT in plan.findings and not plan.question and not plan.ignore:
             by_timer[plan.timers[0].header].append(plan)
     for alike in list(by_timer.values())[:_MOST_SEARCHES]:
         outer = printed_unit((time for plan in alike for c in plan.timers for time in c.levels), logs)
@@ -134,7 +135,7 @@ def take_printed_units(plans: list[TablePlan], logs: Sequence[Sample]) -> None:
 
 
 def _take(plan: TablePlan, outer: OuterUnit) -> None:
-    plan.findings[plan.findings.index(_NO_UNIT)] = Finding("unit", outer.unit, outer.place)
+    plan.findings[plan.findings.index(NO_UNIT)] = Finding("unit", outer.unit, outer.place)
     plan.assumed[plan.assumed.index(_SECONDS_ASSUMED)] = outer.assumption
     _state_unit(plan, outer.unit)
 
