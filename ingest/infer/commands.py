@@ -15,6 +15,7 @@ _LAUNCHER_COUNTS = {
     **dict.fromkeys(("-N", "--nodes"), "nodes"),
     **dict.fromkeys(("-ppn", "--ppn", "-npernode", "--npernode", "--ntasks-per-node"), "ranks_per_node"),
 }
+_HOSTS = ("-H", "-host", "--host")
 _THREAD_VARIABLES = re.compile(r"(?:OMP|MKL|OPENBLAS|JULIA|RAYON|TBB)_NUM_THREADS|CILK_NWORKERS")
 # A launcher's options that are followed by a value which could be taken for the program.
 _TAKES_A_VALUE = re.compile(r"--?(?:map-by|bind-to|rank-by|host|hosts|hostfile|machinefile|f|H|o|e|p|A|w)")
@@ -91,6 +92,7 @@ def _program_position(tokens: list[str]) -> int:
 def _launch_counts(tokens: list[re.Match[str]]) -> list[CommandPart]:
     counts: dict[str, CommandPart] = {}
     launcher = None
+    has_one_host = sum(token[0] in _HOSTS for token in tokens) == 1
     for token, previous in zip(tokens, ["", *(token[0] for token in tokens)], strict=False):
         if token[0].rpartition("/")[2] in LAUNCHERS:
             launcher = token[0].rpartition("/")[2]
@@ -105,7 +107,7 @@ def _launch_counts(tokens: list[re.Match[str]]) -> list[CommandPart]:
             label = "threads"
         if label:
             counts[label] = CommandPart(label, token.start() + match.start(2), token.end())
-        elif launcher and previous in ("-H", "-host", "--host") and re.fullmatch(r"[\w.-]+:", option):
+        elif launcher and has_one_host and previous in _HOSTS and re.fullmatch(r"[\w.-]+:", option):
             # Without -np, each of the host's slots gets a rank.
             counts.setdefault("ranks", CommandPart("ranks", token.start() + match.start(2), token.end()))
     return list(counts.values())

@@ -188,7 +188,7 @@ def _standing(family: list[Result]) -> tuple[bool, bool, bool, int, int, tuple[b
 
 def _standing_among_siblings(result: Result) -> tuple[bool, int, int, tuple[bool, int], int, str]:
     """Order files by who gives way first. One that joins others has lost what their names say."""
-    is_joined = not {"combined", "merged", "joined", "concatenated", "summary"}.isdisjoint(
+    is_joined = not {"all", "combined", "merged", "joined", "concatenated", "summary"}.isdisjoint(
         words.split(result.path)
     )
     counts = result.worker_counts()

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import median
 
 from perflake.ingest.infer import values, words
@@ -37,13 +37,8 @@ def find_unnamed_workers(results: Sequence[Result]) -> None:
     if named:
         logs = [result for result in logs if not _THREADED.isdisjoint(words.split(result.path))]
     label = "threads" if named else "workers"
+    _align_serial_arguments(logs)
     counts = unnamed_counts(logs)
-    if not counts:  # The serial program may lack that argument, and have the next one in its place.
-        serial = [result for result in logs if words.is_serial(result.path)]
-        logs = [result for result in logs if result not in serial]
-        counts = [name for name in unnamed_counts(logs) if name.startswith(_ARGUMENT)] if serial else []
-        for result in serial if len(counts) == 1 else ():
-            _shift_arguments(result, counts[0])
     for result in logs if len(counts) == 1 else ():
         if counts[0] not in result.reading.roles:
             continue
@@ -54,12 +49,25 @@ def find_unnamed_workers(results: Sequence[Result]) -> None:
             result.assume(f"a number in the text that runs as counts do is taken for the {label}")
 
 
-def _shift_arguments(result: Result, first: str) -> None:
-    """Number a command's arguments from this one on as if another stood before them."""
-    own = [name.removeprefix(_ARGUMENT) for name in result.reading.roles if name.startswith(_ARGUMENT)]
-    for place in sorted(map(int, filter(None, own)), reverse=True):
-        if place >= int(first.removeprefix(_ARGUMENT) or 0):
-            result.rename_label(f"{_ARGUMENT}{place}", f"{_ARGUMENT}{place + 1}", "argument")
+def _align_serial_arguments(logs: Sequence[Result]) -> None:
+    """A serial program may lack the argument for the workers, and have the next one in its place."""
+    serial = {result for result in logs if words.is_serial(result.path)}
+    others = [result for result in logs if result not in serial]
+    places = _places(unnamed_counts(others)) if serial else []
+    if len(places) != 1:
+        return
+    last = max(place for result in others for place in _places(result.reading.roles))
+    following = {text for result in others for text in result.own_values(f"{_ARGUMENT}{places[0] + 1}")}
+    for result in serial:
+        own = result.own_values(f"{_ARGUMENT}{places[0]}")
+        if own and own <= following and not result.own_values(f"{_ARGUMENT}{last}"):
+            for place in [place for place in _places(result.reading.roles)[::-1] if place >= places[0]]:
+                result.rename_label(f"{_ARGUMENT}{place}", f"{_ARGUMENT}{place + 1}", "argument")
+
+
+def _places(labels: Iterable[str]) -> list[int]:
+    """Return the positions of the arguments among these labels, rising."""
+    return sorted(int(match[1]) for name in labels if (match := re.fullmatch(rf"{_ARGUMENT}(\d+)", name)))
 
 
 def unnamed_counts(logs: Sequence[Result]) -> list[str]:

@@ -14,6 +14,7 @@ from perflake.ingest.infer.values import HARDWARE
 
 _BARE = "it holds bare numbers. If they are times, say so in perflake.toml: metrics.time = '^(\\S+)$'"
 _LEAST_GAIN = 1.5
+_MOST_SCATTER = 100  # of repetitions; errors and residuals have more
 
 
 def doubt_unnamed_times(results: Sequence[Result]) -> None:
@@ -47,7 +48,8 @@ def _is_a_run_by_its_name(result: Result) -> bool:
         return False
     times = [run.time_s or 0.0 for run in result.reading.runs]
     is_variant = is_implementation(words.split(result.path)) and max(times) < 4 * min(times)
-    return is_variant or any(label in HARDWARE for label in result.labels)
+    is_counted = any(label in HARDWARE for label in result.labels)
+    return is_variant or (is_counted and max(times) <= _MOST_SCATTER * min(times))
 
 
 def _fall_as_times(family: Sequence[Result]) -> bool:

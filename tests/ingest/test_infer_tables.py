@@ -623,15 +623,19 @@ def test_the_numbers_correct_what_the_names_suggest(text, last):
     assert runs(text)[-1] == (last, 2.3)
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "threads,id,time\n1,1,1.03\n1,2,40.21\n2,1,0.53\n2,2,20.21\n4,1,0.33\n4,2,10.21\n",
-        "ranks,time\n1,8.0\n2,4.1\n2,4.2\n4,2.1\n4,2.3\n4,2.2\n4,2.0\n",
-    ],
-)
-def test_rows_of_other_inputs_or_of_each_rank_are_not_pooled(text):
+def test_rows_of_other_inputs_are_not_pooled():
+    text = "threads,id,time\n1,1,1.03\n1,2,40.21\n2,1,0.53\n2,2,20.21\n4,1,0.33\n4,2,10.21\n"
     assert reading(text).settings.unsettled
+
+
+def test_the_slowest_of_a_row_for_each_rank_is_the_run():
+    text = "ranks,time\n1,8.0\n2,4.1\n2,4.2\n4,2.1\n4,2.3\n4,2.2\n4,2.0\n"
+    assert runs(text) == [("ranks=1", 8.0), ("ranks=2", 4.2), ("ranks=4", 2.3)]
+
+
+def test_a_row_for_each_of_ranks_times_threads_is_asked_about():
+    rows = "".join(f"{ranks},2,{8 / ranks}\n" * 2 * ranks for ranks in (1, 2, 4))
+    assert reading("ranks,threads,time\n" + rows).settings.unsettled
 
 
 def test_seconds_beside_whole_minutes_are_not_the_time():

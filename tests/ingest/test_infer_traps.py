@@ -317,7 +317,7 @@ def test_a_serial_column_shows_that_a_table_holds_no_speedups(rows_of):
 
 
 def test_the_rows_of_ranks_are_no_repetitions(rows_of):
-    assert rows_of("a row for each rank") == [(w, None, None, None) for w in (1, 4, 16)]
+    assert rows_of("a row for each rank") == [(1, 3, 8, 1), (4, 2, 2, 4), (16, 1, 0.5, 16)]
 
 
 def test_the_words_of_a_line_do_not_part_its_two_runs(rows_of):

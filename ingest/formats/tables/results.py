@@ -1,7 +1,7 @@
 """Runs from a table's cells. Each row is a run, or each cell of a wide table's columns of times."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -156,6 +156,7 @@ def _row_runs(
             has_labels = any(other.separates_points for other in columns)
             measured.refuse_other_than_times(column, all_measured[-1], has_labels)
     ranks = next((_ranks(table.cells(column.header)) for column in columns if column.role == RANK), None)
+    ranks = ranks or _ranks_in_turn(table, settings.each_rank, labels)
     return TableRuns(table.lines, labels, all_measured, _outcomes(table, columns), list(range(count)), ranks)
 
 
@@ -195,6 +196,27 @@ def _add_cell_labels(labels: Labels, table: CellTable, settings: TableSettings) 
 
 def _ranks(cells: list[str]) -> list[int | None]:
     return [label_names.count(cell) for cell in cells]
+
+
+def _ranks_in_turn(table: CellTable, header: str | None, labels: Labels) -> list[int | None] | None:
+    """Number the rows of each point from 0, and again after as many as the count under a header says."""
+    if header is None:
+        return None
+    key = next((own for own in table.headers if mapping_for(own, {header: ""})), None)
+    if key is None:
+        raise BadFile(f"`each_rank` names the column {header!r}, which the table lacks. Correct it")
+    seen: Counter[tuple[Any, ...]] = Counter()
+    ranks: list[int | None] = []
+    for cell, point in zip(table.cells(key), _points(labels, len(table.lines)), strict=True):
+        ranks.append(seen[point] % (label_names.count(cell) or 1))
+        seen[point] += 1
+    return ranks
+
+
+def _points(labels: Labels, count: int) -> list[tuple[Any, ...]]:
+    """Return the labels of each row that the ranks of one run share."""
+    shared = [values for name, values in labels.items() if name != "host" and not name.startswith("context.")]
+    return list(zip(*shared, strict=True)) if shared else [()] * count
 
 
 def _outcomes(table: CellTable, columns: list[TableColumn]) -> list[Outcome | None]:
@@ -237,13 +259,11 @@ def run_rows(runs: TableRuns) -> Iterable[Sequence[int]]:
     """Return the rows of each run. The shares of ranks with equal labels are one run until a rank repeats."""
     if not runs.ranks:
         return zip(runs.rows)
-    labels = [
-        values for name, values in runs.labels.items() if name != "host" and not name.startswith("context.")
-    ]
+    points = _points(runs.labels, len(runs.lines))
     by_run: dict[tuple[Any, ...], list[int]] = defaultdict(list)
     turns: dict[tuple[Any, ...], int] = defaultdict(int)
     for row in runs.rows:
-        point = tuple(values[row] for values in labels)
+        point = points[row]
         turns[point, runs.ranks[row]] += 1
         by_run[point, turns[point, runs.ranks[row]]].append(row)
     return list(by_run.values())

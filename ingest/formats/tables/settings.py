@@ -25,6 +25,7 @@ class TableSettings(msgspec.Struct, frozen=True, omit_defaults=True):
     only: dict[str, list[str]] = {}
     steps: str | None = None  # the header that numbers the rows of a run, of which only the last counts
     one_run: bool = False  # all rows repeat the time of one run
+    each_rank: str | None = None  # the header of a count; so many rows of a point make one run
     copied: list[float] = []  # the times, in seconds, of the runs that another file holds too
     labels: Labels = {}
     parts: dict[str, dict[str, Any]] = {}  # by the table's number in its file, from 1

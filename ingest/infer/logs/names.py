@@ -1,4 +1,4 @@
-"""Counts in the names of files that a log quotes, as `grep` and `tail` do before each file's lines."""
+"""Counts in the names of files that a log quotes, as `grep`, `tail` and a script's loop do."""
 
 import re
 from bisect import bisect_right
@@ -7,13 +7,13 @@ from perflake.ingest.infer import values
 from perflake.ingest.infer.logs.jobs import LogJob, TextLabel
 from perflake.ingest.infer.tables.in_cells import counts_in
 
-_QUOTED = re.compile(r"==> (\S+) <==$|([\w./=-]*\d[\w./=-]*):(?=\s*[^\W\d])")
+_QUOTED = re.compile(r"==> (\S+) <==$|([\w./=-]*\d[\w./=-]*):(?=\s*[^\W\d])|([\w./-]+\.[a-z]\w{1,4})$")
 
 
 def label_quoted_files(job: LogJob) -> None:
     """Label each run by the last name above it or on its line, if the log has no label for what differs."""
     lines = sorted(line for own in job.main.lines.values() for line in own)
-    quoted = [(number, name[1] or name[2]) for number, text in lines if (name := _QUOTED.match(text))]
+    quoted = [(number, name[name.lastindex or 0]) for number, text in lines if (name := _QUOTED.match(text))]
     quoted = [(number, name) for number, name in quoted if "." in name or "/" in name]
     if len({name for _, name in quoted}) < 2 or quoted[0][0] > job.marks[0].line:
         return

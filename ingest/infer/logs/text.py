@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from statistics import median
 from typing import NamedTuple
 
@@ -26,6 +27,8 @@ _STATISTIC = re.compile(rb"(?i)(?<![a-z])(?:min|max)(?:imum)?(?![a-z])")
 _HEAD_BYTES = 4096
 _ALIKE = 1.5
 _LINES_FOR_A_LIST = 6
+_PLAIN_WORD = re.compile(r" [a-z]{2,}\b")
+_WORDS_OF_A_SENTENCE, _FEWEST_SENTENCES = 7, 15
 
 
 class Printed(NamedTuple):
@@ -51,6 +54,12 @@ class LogText:
     def fields(self) -> Iterator[Field]:
         for template in self.lines:
             yield from fields_of(template)
+
+    @cached_property
+    def is_prose(self) -> bool:
+        """Whether many of its lines are sentences, as in a manual."""
+        sentences = sum(len(_PLAIN_WORD.findall(template)) >= _WORDS_OF_A_SENTENCE for template in self.lines)
+        return sentences >= max(_FEWEST_SENTENCES, sum(map(len, self.lines.values())) / 4)
 
     def is_fixed(self, place: Field) -> bool:
         """Return whether a number that may count steps is a setting, as the one in "Iter 256" is."""

@@ -24,6 +24,7 @@ _CELLS = re.compile(r"(?:\s+0(?:\.0)?(?:[eE][-+]0)?\b){4}")
 _BOXED_CELLS = re.compile(r"(?:\| *0\.0 *){4}\|")
 _SCALED_UNIT = re.compile(r"[(\[](?:[x×*] ?)?0(?:\^|e)-0 ?s(?:ec)?[)\]]")
 _TERSE_COUNT = re.compile(r"(?i)\b(?:n?p|nt|n?procs|n?threads|ranks|workers) ?[=:] ?0\b")
+_NEXT_RESULT = re.compile(r"(?i)\s*\w+\s+(?:speed-?up|efficiency|rate|throughput|[gm]flops)\s+0")
 _ONE_STEP = re.compile(r"(?i)\b0 (?:time ?)?(?:step|iteration)\b|/ ?(?:time ?)?(?:step|iter)")
 
 
@@ -87,7 +88,9 @@ def timer_meaning(
     elif timers and key in (("wall",), ("real",)):  # as in "Total times  cpu: 3.2s  wall: 4.1s"
         key = (*words.only(timers[-1].key, "total"), *key)
     unit = unit or _unit_in_key(field, key)
-    told = (*key, *suffix[1:3]) if unit and not re.search("[:=]", field.after) else key
+    # The words after the unit may belong to the next number, as in "time 2.5 s speedup 3.2".
+    has_next = re.search("[:=]", field.after) or (words.has(key, "time") and _NEXT_RESULT.match(field.after))
+    told = (*key, *suffix[1:3]) if unit and not has_next else key
     if not _is_timer(field, told, unit) or words.has(line, "warmup"):
         return None
     indexes = [meaning.name for meaning in earlier.values() if meaning.role == "index"]
@@ -168,7 +171,8 @@ def _is_in_passing(field: Field, told: tuple[str, ...]) -> bool:
     """Return whether a number without a unit is a part of a sentence, or a cell of a profile's row."""
     if _CELLS.search(field.template):
         return field.is_whole or not field.key
-    is_called_a_time = field.is_assigned or words.has(told[-2:], "time")
+    is_verb = field.is_whole and told[-1:] in (("takes",), ("took",), ("taken",))  # "takes 3 arguments"
+    is_called_a_time = field.is_assigned or (words.has(told[-2:], "time") and not is_verb)
     return not is_called_a_time and bool(words.without(field.suffix[:1], "filler", "plain", "time"))
 
 

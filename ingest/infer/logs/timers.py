@@ -107,9 +107,12 @@ def _without_shared_words(timers: Timers) -> Timers:
 
 
 def _is_in_prose(field: Field, text: LogText) -> bool:
-    """Return whether a whole number follows a word for time in a book or a word list, a program's data."""
-    is_varied = len(text.lines) > _MOST_TEMPLATES_OF_A_LOG
-    return is_varied and field.is_whole and not (field.is_assigned and words.unit_of(field.suffix[:1]))
+    """Return whether a whole number only seems a time, in a manual, a book or a word list."""
+    has_unit = words.unit_of(field.suffix[:1])
+    if len(text.lines) > _MOST_TEMPLATES_OF_A_LOG:
+        return field.is_whole and not (field.is_assigned and has_unit)
+    is_told = field.is_assigned or (has_unit and words.has(field.key, "time", "plain", "total"))
+    return field.is_whole and not is_told and text.is_prose
 
 
 def is_of_a_job(tick: Tick) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from math import isqrt
 from typing import NamedTuple
 
 from perflake.ingest.infer import values, words
@@ -14,7 +15,8 @@ _ENDING = re.compile(
 )
 _DATE = re.compile(
     r"(?<!\d)(?:20[0-3]\d([-_.]?)(?:0[1-9]|1[0-2])\1[0-3]\d|[0-3]\d([-_.])[0-3]\d\2(?:20[0-3]\d))"
-    r"(?:[-_T. ]{0,3}[0-2]\d([-_:.h]?)[0-5]\d(?:(?:\3|m)[0-5]\d(?:\.\d{3}|[-._]\d{6})?)?)?(?!\d)"
+    r"(?:[-_T. ]{0,3}[0-2]\d([-_:.h]?)[0-5]\d(?:(?:\3|m)[0-5]\d(?:\.\d{3}|[-._]\d{6})?Z?)?)?(?!\d)"
+    r"|(?<!\d)[01]?\d[-_:.][0-5]\d ?[ap]m(?![a-z])"
     r"|(?<!\d)[0-3]?\d(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\d\d(?!\d)"
     r"|(?<!\d)(?:0[1-9]|[1-3]\d){3}[-_T][0-2]\d[0-5]\d[0-5]\d(?!\d)"
     r"|(?<![^/])(?:0[1-9]|1[0-2])-[0-3]\d(?= )"
@@ -23,7 +25,7 @@ _DATE = re.compile(
     r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:[-_ ]+[0-3]?\d)?[-_ ]?20[0-3]\d"
     r"(?:(?:[-_ ]at)?[-_ ][0-2]\d[-_:.]?[0-5]\d(?:[-_:.]?[0-5]\d)?(?:[AP]M)?)?(?!\d)"
 )
-_MAY_HOLD_A_DATE = re.compile(r"20|[: ]|\d[A-Z][a-z]{2}\d|\d{6}[-_T]\d{6}")
+_MAY_HOLD_A_DATE = re.compile(r"20|[: ]|\d[ap]m|\d[A-Z][a-z]{2}\d|\d{6}[-_T]\d{6}")
 _NUMBER = re.compile(
     r"((?<![^\W_])(?=[a-f]*\d)(?=\d*[a-f])[a-f\d]{7,64}(?![^\W_])"  # a hash
     r"|(?<![^\W_])[A-Z2-7]{32,64}(?![^\W_])"  # one in base 32, as Triton names its caches
@@ -126,8 +128,9 @@ def slots_of(shape: str, columns: Sequence[set[str]]) -> tuple[list[Slot], list[
 
 
 def _is_part_of_a_name(tokens: list[Token], at: int, slot: Slot, column: set[str]) -> bool:
-    """Return whether a letter beside a number that never changes is too little, as in p2p or rgg_n_2."""
-    if len(column) > 1 or len(slot.word) > 1:
+    """Return whether a letter is too little beside one number or a few odd ones, as in p2p or ex39p."""
+    is_odd = any(n > 9 and n % 2 and isqrt(n) ** 2 != n for n in values.whole_numbers(column))
+    if (len(column) > 1 and not (is_odd and len(column) < 4)) or len(slot.word) > 1:
         return False
     is_inside = tokens[at].is_attached and at + 1 < len(tokens) and tokens[at + 1].is_attached
     is_in_a_word = is_inside and slot.word == "p" and not words.has([tokens[at - 1].text], "implementation")

@@ -19,6 +19,7 @@ from perflake.ingest.infer.tables.facts import (
 )
 from perflake.ingest.infer.tables.overlaps import settle_overlaps
 from perflake.ingest.infer.tables.plan import TablePlan
+from perflake.ingest.infer.tables.rank_rows import has_a_row_for_each
 from perflake.vocabulary import WORKER_COUNTS
 
 _MOST = {"threads": 4096, "gpus": 100_000, "ranks_per_node": 1024}
@@ -139,6 +140,7 @@ def find_terse(plan: TablePlan) -> None:
         others = [other for other in plan.free if other.is_whole] + plan.separating
         # An order or a width has such a name too, and the time grows with it.
         is_count = (growth(column, plan.timers[0], others) or 1) < 2 or column.header == "np"
+        is_count |= has_a_row_for_each(column, [other for other in others if plan.is_early(other)], plan)
         if bare[0] in ("slots", "instances"):  # of a cluster, and not of a hash table or a data set
             is_count = (growth(column, plan.timers[0]) or 1) < 0.7
         if is_count:

@@ -31,6 +31,7 @@ from perflake.ingest.infer.tables.facts import (
 from perflake.ingest.infer.tables.in_cells import find_counts_in_cells
 from perflake.ingest.infer.tables.numbered_columns import with_siblings
 from perflake.ingest.infer.tables.plan import Surroundings, TablePlan
+from perflake.ingest.infer.tables.rank_rows import join_rows_of_ranks
 from perflake.ingest.infer.tables.units import doubt_about_unit, find_unit
 from perflake.vocabulary import TEXT_LABELS, WORKER_COUNTS
 
@@ -158,6 +159,7 @@ def find_labels(plan: TablePlan, shared_headers: frozenset[str]) -> None:
     mend_cut_series(plan)
     counts.find_gpu_threads(plan)
     counts.find_serial_rows(plan)
+    join_rows_of_ranks(plan)
     timer = plan.timers[0]
     if len(plan.timers) > 1 or timer.header in plan.stated:
         return

@@ -22,6 +22,7 @@ from perflake.ingest.infer.tables.units import NO_UNIT
 from perflake.ingest.settings import Given
 
 _MOST_RUNS = 5000
+_DIGITS_OF_TWINS = 14  # in all times of a table; a coarse timer may give fewer twice
 
 
 def reading_of(
@@ -34,7 +35,8 @@ def reading_of(
     if not timed:
         _say_why_not(reading, sample, tables, plans)
         return reading
-    sections = {number: _section(plan) for number, plan in timed.items()}
+    sections = {number: _section(timed[number]) for number in _without_twins(tables, timed)}
+    timed = {number: timed[number] for number in sections}
     if len({id(plan) for plan in timed.values()}) > 1:
         sections = _without_repeats(sample, tables, timed, sections)
     used = list({id(timed[number]): timed[number] for number in sections}.values())
@@ -86,6 +88,23 @@ def _with_guesses_open(plans: dict[int, TablePlan]) -> dict[int, TablePlan]:
         else plan
         for number, plan in plans.items()
     }
+
+
+def _without_twins(tables: list[CellTable], plans: dict[int, TablePlan]) -> list[int]:
+    """Return the numbers of the tables, but of one that was pasted again only the first."""
+    firsts: dict[Hashable, int] = {}
+    for number, plan in plans.items():
+        table = tables[number - 1]
+        times = {
+            cell
+            for timer in plan.timers
+            if timer.header in table.headers
+            for cell in table.cells(timer.header)
+        }
+        is_telling = sum(len(cell.strip("0.")) for cell in times) >= _DIGITS_OF_TWINS and len(times) > 2
+        content = (*table.captions, *table.headers, *map(tuple, table.columns))
+        firsts.setdefault(content if is_telling else number, number)
+    return list(firsts.values())
 
 
 def _is_foreign(plan: TablePlan) -> bool:

@@ -24,6 +24,7 @@ from perflake.ingest.infer.tables.facts import (
 from perflake.transforms.units import to_si
 from perflake.vocabulary import WORKER_COUNTS
 
+_MOST_WORDS = 24  # of a header; more are some list, such as the flags of a CPU
 _RATE = re.compile(
     r"(?i)(?:/ ?|[\s_]per[\s_]?)(?:\w+_)?(?:s|secs?|seconds?|ms|min|h|hr|hour|day|d)(?![a-z])"
     r"|(?:[kmgt]i?b|ops|flop)_?s(?:ec)?\b|%"
@@ -126,6 +127,8 @@ def _is_no_measurement(column: ColumnFacts) -> bool:
 
 def is_named_time(column: ColumnFacts) -> bool:
     """Return whether a column's header or cells call it a time."""
+    if len(column.words) > _MOST_WORDS:
+        return False
     if column.has("time") or unit_of(column):
         return not (
             column.words[-1] == "steps"

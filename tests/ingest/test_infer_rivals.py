@@ -1,0 +1,157 @@
+"""Folders in which something else looks like the time, the count or another run. All input is synthetic."""
+
+import io
+
+import openpyxl
+import pytest
+
+from tests.support.folders import SERIES, TIMES, ingest_folders, lines, logs
+
+LSF = (
+    "Your job looked like:\n#BSUB -n 13\nOMP_NUM_THREADS={w} ./sor\n\nResource usage summary:\n\n"
+    "    CPU time :                                   130.52 sec.\n"
+    "    Run time :                                   {job} sec.\n\nThe output (if any) follows:\n\n"
+)
+PERF = " Performance counter stats for '{}':\n\n  {:.6f} seconds time elapsed\n\n"
+MANUAL = "".join(
+    f"This is how the {word * 3} library will work when it is used by you.\n" for word in "abcdefghijklmnop"
+)
+SIZES = {"10^5": 1, "10^6": 10, "10^7": 100}
+INPUTS = {"graphs/erdos.txt": 1.0, "graphs/levi.txt": 1.1, "graphs/frucht.txt": 1.2}
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(data := io.BytesIO())
+    return data.getvalue()
+
+
+def phases_of_a_sweep():
+    runs = lines("nthreads {w}:\nMultiply: {part} sec\nAdd: {part} sec\nsoln time {t} sec speedup {gain:.2f}")
+    return "read net time 0.52271 sec\n" + runs
+
+
+def sums(w, t):
+    return f"With {w} processors:\nAlgo: {t / 4:.6f} sec, Preprocess: {3 * t / 4:.6f}, Total: {t:.6f}"
+
+
+def times_and_gains():
+    serial = [["Sequential"], ["n", "time [us]"], *([n, 9013 * f] for n, f in SIZES.items()), []]
+    header = ["n \\ threads", *TIMES]
+    times = [[n, *(round(1000 * t * f) for t in TIMES.values())] for n, f in SIZES.items()]
+    gains = [[n, *(2 + f / 7 + t / 9 for t in TIMES.values())] for n, f in SIZES.items()]
+    return [*serial, ["Parallel time [us]"], header, *times, [], ["Gain"], header, *gains]
+
+
+def perf_logs():
+    sizes = (16, 64, 256, 1024)
+    serial = "".join(PERF.format(f"./seq {n}", n * 9.013) for n in sizes)
+    parallel = "".join(PERF.format(f"./omp {w} {n}", n * t) for w, t in TIMES.items() for n in sizes)
+    return {"seq/full.log": serial, "omp/full.log": parallel}
+
+
+TABLE = [["threads", "time (s)"], *map(list, TIMES.items())]
+BY_SIZE = [["Size", "Time (s)"], [512, 1.4231], [1024, 9.4177]]
+ONE_SERIES = {
+    "a total without a unit": logs("flow-{w}p.txt", sums),
+    "a time with its speedup": {"dnn.txt": phases_of_a_sweep()},
+    "mics": logs("t{w}.txt", lambda w, t: f"Threads: {w}\nTook: {t * 1e6:.0f} mics"),
+    "a clock beside MPI's": logs(
+        "np{w}.out", lambda w, t: f"Elapsed MPI Wall time is {t}\nTime taken {t - 0.1:.3f} seconds"
+    ),
+    "LSF's report": logs("openmp_{w}.out", lambda w, t: LSF.format(w=w, job=round(t) + 2) + f"Time = {t}"),
+    "a duration twice": logs(
+        "np{w}.out",
+        lambda w, t: f"Elapsed time in seconds = {t}\nElapsed time in hh:mm:ss = 0 h 00 m {int(t):02} s",
+    ),
+    "a table pasted twice": {"r.xlsx": workbook(Data=TABLE, Chart=TABLE)},
+    "a unit in the program's message": {
+        "r.csv": "threads,time\n" + "".join(f"{w},{1000 * t:.2f}\n" for w, t in TIMES.items()),
+        "main.c": '#include <stdio.h>\nprintf("Time taken: %f ms\\n", (MPI_Wtime() - start) * 1000);\n',
+    },
+    "a manual": logs("t{w}.log", "Threads: {w}\nTime: {t} s")
+    | {
+        f"{name}.txt": MANUAL + f"{n}000s of pages will fit.\n"
+        for n, name in enumerate(("intro", "usage"), 1)
+    },
+    "errors beside the logs": logs("g_P{w}.out", "P={w}\ntime: {t}")
+    | logs("P{w}.csv", "6.829684e-04\n1.666619e-07\n4.180118e-08"),
+    "a name with a number": {"time_ex39p.csv": lines("{w},{t}", "threads,time\n")},
+    "an hour in the path": {"gpu-11_27pm/r.csv": lines("{w},{t}", "threads,elapsed\n")},
+}
+FOLDERS = ONE_SERIES | {
+    "gains without a name": {"Execution time.xlsx": workbook(Data=times_and_gains())},
+    "a serial program without that argument": perf_logs(),
+    "a caption in two cells": {
+        "r.xlsx": workbook(
+            Data=[["4 processes"], *BY_SIZE, [], ["8 processes", "new code"], [], *BY_SIZE[:2], [1024, 5.2]]
+        )
+    },
+    "names of inputs": {"log.txt": "".join(f"{name}\nTime: {t} s\n" for name, t in INPUTS.items())},
+    "nodes of a network": {
+        "r.csv": "duration,nodes,cores,total_time\n60,10,16,0.48\n60,100,16,0.56\n60,1000,16,0.63\n"
+    },
+    "two names with numbers": {
+        f"time_ex{n}p.csv": lines("{w},{t}" + str(n), "threads,time\n") for n in (1, 39)
+    },
+    "two hosts": {
+        "perf.log": PERF.format("mpirun -H a:4 ./solve", 8) + PERF.format("mpirun -H a:4 -H b:4 ./solve", 7)
+    },
+    "an interrupt": {
+        "np4.log": "\nreal\t0m8.213s\nuser\t0m8.1s\nsys\t0m0.1s\n\n[2175528] signal (2): Interrupt\n"
+        "\nreal\t0m6.001s\nuser\t0m5.9s\nsys\t0m0.1s\n"
+    },
+}
+
+
+@pytest.fixture(scope="module")
+def rows_of(tmp_path_factory):
+    rows = ingest_folders(tmp_path_factory.mktemp("rivals"), FOLDERS)
+    return lambda name: sorted(
+        (row[1:5] for row in rows if row[0] == name and row[3]), key=lambda row: row[:3]
+    )
+
+
+@pytest.mark.parametrize("name", ONE_SERIES)
+def test_the_series_is_found(rows_of, name):
+    assert rows_of(name) == [pytest.approx(row) for row in SERIES]
+
+
+@pytest.mark.parametrize(
+    ("name", "sizes"), [("gains without a name", 3), ("a serial program without that argument", 4)]
+)
+def test_each_size_has_the_serial_run_as_its_baseline(rows_of, name, sizes):
+    speedups = [1, *(9.013 / time_s for time_s in TIMES.values())] * sizes
+    assert sorted(row[3] for row in rows_of(name)) == pytest.approx(sorted(speedups))
+
+
+def test_a_caption_may_fill_two_cells(rows_of):
+    assert [row[::2] for row in rows_of("a caption in two cells")] == [
+        (4, 1.4231),
+        (4, 9.4177),
+        (8, 1.4231),
+        (8, 5.2),
+    ]
+
+
+@pytest.mark.parametrize("name", ["names of inputs", "nodes of a network"])
+def test_inputs_with_like_times_stay_apart(rows_of, name):
+    assert [row[1] for row in rows_of(name)] == [1, 1, 1]
+
+
+def test_the_number_of_an_example_counts_no_ranks(rows_of):
+    assert [row[0] for row in rows_of("two names with numbers")] == sorted([*TIMES] * 2)
+
+
+def test_the_slots_of_one_host_are_not_the_ranks_of_two(rows_of):
+    assert (4, 2) not in [row[:2] for row in rows_of("two hosts")]
+    assert (4, 1, 8) in [row[:3] for row in rows_of("two hosts")]
+
+
+def test_a_run_that_julia_says_was_interrupted_has_failed(rows_of):
+    assert [row[1:3] for row in rows_of("an interrupt")] == [(1, 8.213)]
