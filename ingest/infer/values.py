@@ -74,6 +74,13 @@ def may_be_counts(texts: Collection[str]) -> bool:
     return len(numbers) > 3 and doubles and numbers[0] <= 16 and numbers[1] <= 64
 
 
+def are_few_and_odd(texts: Collection[str]) -> bool:
+    """Return whether a few values include one such as 23 or 39: no square, no cube, no master and its 16."""
+    numbers = whole_numbers(texts)
+    odd = [n for n in numbers if n > 9 and n % 2 and n not in (27, 125) and math.isqrt(n) ** 2 != n]
+    return len(numbers) < 4 and not all(_is_power_of_two(n - 1) for n in odd)
+
+
 def are_warps(texts: Collection[str]) -> bool:
     """Return whether values can be the threads of a GPU's block, and are many for a CPU's."""
     numbers = whole_numbers(texts)

@@ -80,8 +80,12 @@ ONE_SERIES = {
         for n, name in enumerate(("intro", "usage"), 1)
     },
     "errors beside the logs": logs("g_P{w}.out", "P={w}\ntime: {t}")
-    | logs("P{w}.csv", "6.829684e-04\n1.666619e-07\n4.180118e-08"),
-    "a name with a number": {"time_ex39p.csv": lines("{w},{t}", "threads,time\n")},
+    | logs("P{w}.csv", "6.8{w}9684e-04\n1.666{w}19e-07\n4.1801{w}8e-08"),
+    "VTune's summary": logs(
+        "vtune_threads{w}",
+        "Elapsed Time: {t}s\n    CPU Time: 9.{w}20s\n        Spin Time: 0s\n    Paused Time: 0s\n\n"
+        "solve._omp_fn.0  life  3.{w}10s  37.3%",
+    ),
     "an hour in the path": {"gpu-11_27pm/r.csv": lines("{w},{t}", "threads,elapsed\n")},
 }
 FOLDERS = ONE_SERIES | {
@@ -98,6 +102,23 @@ FOLDERS = ONE_SERIES | {
     },
     "two names with numbers": {
         f"time_ex{n}p.csv": lines("{w},{t}" + str(n), "threads,time\n") for n in (1, 39)
+    },
+    "PBS's epilogue": logs(
+        "np{w}.o1",
+        "A = [ 3 {t} ];\n +  Req. Resources: mppwidth=24,walltime=0{w}:00:00\n"
+        " +  Used Resources: cput=00:00:00,mem=16200kb,walltime=01:0{w}:10",
+    ),
+    "two numbers in a header": {
+        "times.csv": ",".join(f'"CSR {w} Threads, {n} atoms"' for n in (10, 12) for w in TIMES)
+        + "".join(
+            "\n" + ",".join(f"{n * t * s:.4f}" for n in (10, 12) for t in TIMES.values())
+            for s in (1, 1.01, 0.99)
+        )
+        + "\n"
+    },
+    "sizes that run as counts do": logs("omp/test_{w}.log", lambda w, t: f"Time: {0.31 * w**3:.3f} s"),
+    "thousands and ones": {
+        f"omp/test{n}.log": f"Time: {n**3 if n < 9 else n / 1e3:.3f} s\n" for n in (1, 2, 3, 4, 250, 500)
     },
     "two hosts": {
         "perf.log": PERF.format("mpirun -H a:4 ./solve", 8) + PERF.format("mpirun -H a:4 -H b:4 ./solve", 7)
@@ -149,8 +170,21 @@ def test_the_number_of_an_example_counts_no_ranks(rows_of):
 
 
 def test_the_slots_of_one_host_are_not_the_ranks_of_two(rows_of):
-    assert (4, 2) not in [row[:2] for row in rows_of("two hosts")]
-    assert (4, 1, 8) in [row[:3] for row in rows_of("two hosts")]
+    assert [row[2] for row in rows_of("two hosts") if row[0] == 4] == [8]
+
+
+def test_the_time_that_a_job_asked_for_is_no_result(rows_of):
+    assert rows_of("PBS's epilogue") == []
+
+
+def test_a_count_keeps_its_word_in_a_header_with_a_size(rows_of):
+    expected = [pytest.approx((w, 3, n * t, gain)) for w, _, t, gain in SERIES for n in (10, 12)]
+    assert rows_of("two numbers in a header") == expected
+
+
+@pytest.mark.parametrize("name", ["sizes that run as counts do", "thousands and ones"])
+def test_a_size_in_the_path_counts_no_workers(rows_of, name):
+    assert [row[0] for row in rows_of(name)] == [1] * len(FOLDERS[name])
 
 
 def test_a_run_that_julia_says_was_interrupted_has_failed(rows_of):

@@ -18,11 +18,12 @@ _LIST = re.compile(r"(?:,? 0){5}")  # such as the first elements of a result
 _SOURCE_FILE = re.compile(r"\w\.(?:[ch](?:pp|xx)?|cc|cuh?|[fF]0?|py|rs|go|java|jl):$")  # before a line number
 _INPUT_OPTION = re.compile(r"/[\w.+-]+ (?:.* )?-(?:f|i|in) $")  # of a program's command
 _SWITCH_OF_A_BUILD = re.compile(r" -D\w*(?:USE|WITH|ENABLE|HAVE)_\w+=$")
-# Lines about a job and not its runs: those of LSF, GHC, make, Open MPI, `scontrol`, job steps
+# Lines about a job and not its runs: those of LSF, PBS, GHC, make, Open MPI, `scontrol`, job steps
 # and a shell that traces its loops. likwid's statistics begin with a sum over the cores.
 # PyTorch's table of operators times no run either.
 _REPORT = re.compile(
     r"    CPU time +: +0\.0 sec\.$|Read file <.*> for std|Primary job +terminated normally"
+    r"|\W*(?:Req\.|Requested|Used) Resources: |\W*Resources (?:Requested|Used): "
     r"|srun: (?:jobid 0: |launch)|\++ (?:for \w+ in|echo|'\[') "
     r"|  TASKS: 0 \(0 bound|g?make(?:\[0\])?: |\[[\w.-]+:0\] |   (?!NumNodes)[A-Z][\w/:]+=\S* [A-Z][\w/:]+="
     r"|.*\] STAT *[|,]"

@@ -257,7 +257,7 @@ class PathNumbers:
         ):
             column.label, column.evidence = HYBRID, "the products rise as counts do"
             column.assumed = "a pair such as 4x8 in the path is taken for ranks x threads"
-        elif (slot.is_bare or slot.hint) and values.look_like_counts(column.texts):
+        elif (slot.is_bare or slot.hint) and _run_as_counts(column.texts):
             rivals = [
                 other
                 for other in self._paths.columns
@@ -330,7 +330,7 @@ class PathNumbers:
             c for c in self._paths.columns if c.label is None and c.places.keys() & column.places.keys()
         ]
         is_vague = column.slot.is_bare or column.slot.word == "x"
-        may_count = values.may_be_counts(column.texts) or values.look_like_counts(column.texts)
+        may_count = values.may_be_counts(column.texts) or _run_as_counts(column.texts)
         if rivals != [column] or not is_vague or not may_count:
             return
         series = [
@@ -397,6 +397,10 @@ class PathNumbers:
 
 
 _LAYOUT = "Name them with a layout, as in: --layout '*_{threads}.log'"
+
+
+def _run_as_counts(texts: set[str]) -> bool:
+    return values.look_like_counts(texts) and values.rise_gently(texts)  # and not as 1, 2, 3, 250
 
 
 def _may_be_run_numbers(numbers: list[int]) -> bool:

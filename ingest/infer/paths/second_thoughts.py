@@ -136,11 +136,12 @@ def _may_count_too(column: PathColumn, paths: PathColumns) -> bool:
 
 
 def _lengthens_the_times(column: PathColumn, paths: PathColumns) -> bool:
-    """Return whether the times grow with a number as they do with a size, in no named parallel variant."""
+    """Return whether the times grow with a number as with a size. Overheads grow too, but not faster."""
     is_parallel = any(words.has(paths.free_words[shape], "implementation") for shape in column.places)
     is_vague = column.slot.is_bare or column.slot.word == "n"
     growths = _growths(column, paths)
-    return is_vague and not is_parallel and bool(growths) and all(time > 0.6 * n > 2 for n, time in growths)
+    least = 3 if is_parallel else 0.6
+    return is_vague and bool(growths) and all(time > least * n > 2 for n, time in growths)
 
 
 def _growths(column: PathColumn, paths: PathColumns) -> list[tuple[float, float]]:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from math import isqrt
 from typing import NamedTuple
 
 from perflake.ingest.infer import values, words
@@ -129,9 +128,8 @@ def slots_of(shape: str, columns: Sequence[set[str]]) -> tuple[list[Slot], list[
 
 def _is_part_of_a_name(tokens: list[Token], at: int, slot: Slot, column: set[str]) -> bool:
     """Return whether a letter is too little beside one number or a few odd ones, as in p2p or ex39p."""
-    is_odd = any(n > 9 and n % 2 and isqrt(n) ** 2 != n for n in values.whole_numbers(column))
-    if (len(column) > 1 and not (is_odd and len(column) < 4)) or len(slot.word) > 1:
-        return False
+    if len(column) > 1 or len(slot.word) > 1:
+        return len(slot.word) == 1 and values.are_few_and_odd(column)
     is_inside = tokens[at].is_attached and at + 1 < len(tokens) and tokens[at + 1].is_attached
     is_in_a_word = is_inside and slot.word == "p" and not words.has([tokens[at - 1].text], "implementation")
     has_other_numbers = NUMBER in [token.text for token in (*tokens[at - 2 : at], *tokens[at + 1 : at + 3])]

@@ -45,10 +45,19 @@ def _numbered(column: ColumnFacts) -> _Numbered | None:
     matches = list(_NUMBER.finditer(header))
     if not matches or header.startswith("column_"):
         return None
-    last = matches[-1]
-    return _Numbered(
-        column, last[0].removesuffix(".0"), words.split(header[: last.start()] + " " + header[last.end() :])
-    )
+    # In `8 threads, 30 atoms` the count's word is not that of the last number.
+    is_a_size = words.has(words.split(header[matches[-1].end() :]), "size")
+    counts = [m for m in matches[:-1] if words.label_of(words.split(header[m.end() :])[:1])]
+    own = counts[0] if counts and is_a_size else matches[-1]
+    stem = words.split(header[: own.start()] + " " + header[own.end() :])
+    return _Numbered(column, own[0].removesuffix(".0"), stem)
+
+
+def _parted_size(stem: tuple[str, ...]) -> tuple[tuple[str, ...], dict[str, str]]:
+    """Return a stem without an ending such as `30 atoms`, and the label that this gives."""
+    if len(stem) > 2 and stem[-2].isdigit() and words.has(stem[-1:], "size"):
+        return stem[:-2], {f"problem.{stem[-1]}": stem[-2]}
+    return stem, {}
 
 
 def by_numbers(plan: TablePlan, candidates: list[ColumnFacts]) -> Wide:
@@ -85,9 +94,10 @@ def by_numbers(plan: TablePlan, candidates: list[ColumnFacts]) -> Wide:
             return {}
         if label.partition(".")[2] in {column.name.casefold() for column in plan.columns}:
             label += "_of_column"  # The rows have a label of that name.
-        variant = _series_name(members[0].stem, keep_hints=len(series) > 1)
+        stem, size = _parted_size(members[0].stem)
+        variant = _series_name(stem, keep_hints=len(series) > 1)
         for member in members:
-            wide[member.column] = {label: member.number} | ({"variant": variant} if variant else {})
+            wide[member.column] = {label: member.number} | size | ({"variant": variant} if variant else {})
     taken = {labels.get("variant") for labels in wide.values()}
     for variant, columns in variant_groups(rest).items():
         if variant and variant not in taken and (choice := timers.whole_run(columns, [])):
