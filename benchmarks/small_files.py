@@ -57,12 +57,14 @@ def tables_against_pandas(bench: Bench) -> None:
     bench.report("4,000 one-row tables: times faster", f"{ratio:.2f}", "1.5 or more", ratio >= 1.5)
 
 
-def _logs(count: int, root: Path) -> None:
+def _logs(count: int, root: Path, steps: int = 0) -> None:
     rng = random.Random(1)
     for number in range(count):
         folder, threads = root / f"batch{number // 1000}", 2 ** (number % 4)
         folder.mkdir(parents=True, exist_ok=True)
-        text = f"Running with {threads} threads\nElapsed time: {rng.uniform(8, 8.4) / threads:.6f} s\n"
+        text = f"Running with {threads} threads\n"
+        text += "".join(f"Step {step}00: residual {rng.random():.3e}\n" for step in range(1, steps + 1))
+        text += f"Elapsed time: {rng.uniform(8, 8.4) / threads:.6f} s\n"
         (folder / f"solve_t{threads}_{100_000 + number}.out").write_text(text)
 
 
@@ -72,17 +74,23 @@ def logs(bench: Bench, count: int) -> Path:
 
 def inference(bench: Bench) -> None:
     """Compare an ingest that infers with one that is told what `etl infer` would say."""
-    inputs, stated = logs(bench, 10_000), bench.made("stated logs", partial(_logs, 10_000))
-    (stated / "perflake.toml").write_text(
-        "layouts = ['batch{batch}/{benchmark}_t{threads}_*.out']\nmetrics.time = 'Elapsed time: (\\S+) s'\n"
-    )
     script = "import sys, perflake; perflake.ingest_files(*sys.argv[1:3], infer=sys.argv[3] == 'infer')"
-    costs: dict[str, list[float]] = {"infer": [], "stated": []}
-    for _ in range(bench.repeat):
-        for kind, folder in (("infer", inputs), ("stated", stated)):
-            costs[kind].append(run(sys.executable, "-c", script, folder, bench.new_lake(), kind).cpu_s)
-    added_s = min(costs["infer"]) - min(costs["stated"])
-    bench.report("inference on 10,000 logs", f"adds {added_s:.2f} s of CPU", "1 s at most", added_s <= 1)
+    for name, steps in (("short", 0), ("long", 16)):
+        folders = {
+            kind: bench.made(f"{name} logs, {kind}", partial(_logs, 10_000, steps=steps))
+            for kind in ("infer", "stated")
+        }
+        (folders["stated"] / "perflake.toml").write_text(
+            "layouts = ['batch{batch}/{benchmark}_t{threads}_*.out']\n"
+            "metrics.time = 'Elapsed time: (\\S+) s'\n"
+        )
+        costs: dict[str, list[float]] = {kind: [] for kind in folders}
+        for _ in range(bench.repeat):
+            for kind, folder in folders.items():
+                costs[kind].append(run(sys.executable, "-c", script, folder, bench.new_lake(), kind).cpu_s)
+        added_s = min(costs["infer"]) - min(costs["stated"])
+        what = f"inference on 10,000 logs of {steps + 2} lines"
+        bench.report(what, f"adds {added_s:.2f} s of CPU", "1 s at most", added_s <= 1)
 
 
 def memory(bench: Bench) -> None:

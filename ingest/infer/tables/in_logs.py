@@ -51,9 +51,12 @@ def _may_head_points(line: bytes) -> bool:
 
 
 def is_a_log(sample: Sample, kind: str | None, tables: list[CellTable]) -> bool:
-    """Return whether a file's tables are too many and too unlike to be anything but a program's output."""
-    shapes = {tuple(table.headers) for table in tables}
-    return len(shapes) > _MOST_SHAPES and kind != reader.WORKBOOK and not is_surely_a_table(sample)
+    """Return whether a file's tables are too many and too unlike, or all the pieces of sentences."""
+    if kind == reader.WORKBOOK or is_surely_a_table(sample):
+        return False
+    if len({tuple(table.headers) for table in tables}) > _MOST_SHAPES:
+        return True
+    return kind != reader.JSON and not any(_is_regular(table, not table.has_header) for table in tables)
 
 
 def real_tables(
@@ -69,7 +72,7 @@ def real_tables(
         return stated
     if _is_ragged(tables) or _is_only_a_preamble(sample, tables):
         return {}
-    regular = {number: plan for number, plan in plans.items() if _is_regular(tables[number - 1], plan)}
+    regular = {n: plan for n, plan in plans.items() if _is_regular(tables[n - 1], "transposed" in plan.table)}
     if sample.path.lower().endswith(NAMED_AS_TABLES) and not tables[0].is_printed:
         return {
             number: plan for number, plan in plans.items() if tables[number - 1].has_header or plan.counts
@@ -98,13 +101,13 @@ def _is_only_a_preamble(sample: Sample, tables: list[CellTable]) -> bool:
     return is_one_row and len(_LINE_WITH_NUMBER.findall(sample.data)) > 1
 
 
-def _is_regular(table: CellTable, plan: TablePlan) -> bool:
+def _is_regular(table: CellTable, is_sideways: bool) -> bool:
     """Return whether a table's cells are numbers and names, and not the pieces of sentences."""
     if len(table.headers) < 2:
         return False
     texts = [column for column in table.columns if not all(quantity(c) or is_missing(c) for c in column[:20])]
     if not table.has_header:
-        if plan.table.get("transposed"):
+        if is_sideways:
             return True
         has_dash = any(set(column) == {"-"} for column in table.columns)  # as in `4 threads - 2.5s`
         has_sentences = any(_SENTENCE.search(cell) for column in texts for cell in column[:20])
