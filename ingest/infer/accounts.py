@@ -121,6 +121,27 @@ def drop_models(results: Sequence[Result]) -> None:
             result.change(ignore="its name says that its times were not measured")
 
 
+def drop_derived_twins(results: Sequence[Result]) -> None:
+    """Set `ignore` on speedups_omp.csv beside timings_omp.csv, if both have the same header."""
+    timed = {_without_kind(r.path): r for r in results if _is_called(r.path, "time", but="derived")}
+    for result in results:
+        twin = (
+            timed.get(_without_kind(result.path)) if _is_called(result.path, "derived", but="time") else None
+        )
+        is_free = result.stated.ignore is None and not result.stated.columns and not result.stated.metrics
+        if twin and is_free and twin.reading.family == result.reading.family and result.reading.is_table:
+            result.change(ignore=f"its name says that it is derived from {twin.path}")
+
+
+def _is_called(path: str, kind: str, but: str) -> bool:
+    phrase = words.split(basename(path))
+    return words.has(phrase, kind) and not words.has(phrase, but)
+
+
+def _without_kind(path: str) -> tuple[str, ...]:
+    return dirname(path), *words.without(words.split(basename(path)), "time", "derived")
+
+
 def _is_a_note(result: Result) -> bool:
     """Return whether a file's name says that it is about a run, and names no variant or count."""
     phrase = words.split(basename(result.path))

@@ -1,9 +1,11 @@
 """Chooses the files to read, and reads their content: as a known format, as a table, or as a log."""
 
+import math
 import re
 import zlib
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
+from statistics import fmean
 
 from msgspec.structs import replace
 
@@ -13,8 +15,9 @@ from perflake.ingest.infer.logs.text import lists_repetitions
 from perflake.ingest.infer.loop_rows import doubt_rows_of_a_loop
 from perflake.ingest.infer.model import Candidate, FileReading, Finding, Sample
 from perflake.ingest.infer.paths.shapes import Name
-from perflake.ingest.infer.results import workers_of
+from perflake.ingest.infer.results import point_of, workers_of
 from perflake.ingest.infer.tables import read_tables
+from perflake.ingest.infer.tables.in_logs import is_surely_a_table
 from perflake.ingest.infer.values import HARDWARE
 from perflake.ingest.read.kinds import kind_of
 
@@ -96,6 +99,8 @@ def _read_outputs(
     taken = {r.path for r in readings if (r.runs or not r.question) and not _may_be_prose(r)}
     unread = {reading.path for reading in readings if not reading.runs and not reading.settings.ignore}
     taken -= {sample.path for sample in samples if sample.path in unread and lists_repetitions(sample.data)}
+    appended = _tables_in_long_logs(readings, samples) & taken
+    taken -= appended
     taken |= {reading.path for reading in readings if reading.path.lower().endswith(".json")}
     for sample in samples:
         formats = [found for found in known.get(sample.path, []) if _stands_alone(found)]
@@ -115,12 +120,31 @@ def _read_outputs(
         table = by_path.get(reading.path)
         rows = len(table.runs) if table and not table.question else 0
         is_more = reading.runs and _ROWS_FOR_A_RUN * len(reading.runs) >= rows
+        if table and reading.path in appended:
+            is_more = _holds_means_of(table, reading)
         if not table or (is_more and not (reading.is_unnamed and table.runs)):
             by_path[reading.path] = reading
     for sample in samples:
         if sample.path in by_path:
             doubt_rows_of_a_loop(by_path[sample.path], sample.stated, job_scripts)
     return [by_path[path] for path in sorted(by_path)]
+
+
+def _tables_in_long_logs(tables: Sequence[FileReading], samples: Sequence[Sample]) -> set[str]:
+    """Return the paths of the logs that have room for the runs behind their table's rows."""
+    lines = {sample.path: sample.data.count(b"\n") for sample in samples if not is_surely_a_table(sample)}
+    return {table.path for table in tables if 3 < 3 * len(table.runs) < lines.get(table.path, 0)}
+
+
+def _holds_means_of(table: FileReading, log: FileReading) -> bool:
+    """Return whether most of a table's times are the means of the repetitions that its log prints."""
+    by_point = defaultdict(list)
+    for run in log.runs:
+        by_point[point_of(run.labels)].append(run.time_s or 0.0)
+    means = [fmean(times) for times in by_point.values() if len(times) > 1]
+    rows = table.runs[:_ENOUGH_JOBS]
+    found = sum(any(math.isclose(mean, row.time_s or 0, rel_tol=1e-3) for mean in means) for row in rows)
+    return 4 * found > 3 * len(rows)
 
 
 def read_reports(files: Sequence[Candidate]) -> list[FileReading]:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from perflake.ingest.infer import counts, doubts, echoes, guesses, series
 from perflake.ingest.infer.accounts import (
+    drop_derived_twins,
     drop_joined_accounts,
     drop_logs_of_parts,
     drop_models,
@@ -77,6 +78,7 @@ def run_steps(campaign: str, files: Sequence[Candidate]) -> Inference:
     drop_joined_accounts(accounts)
     drop_logs_of_parts(_with_runs(results))
     drop_models(_with_runs(results))
+    drop_derived_twins(_with_runs(results))
     label_by_paths(campaign, _with_runs(results), all_names)
     drop_data_sets(_with_runs(results))
     guesses.drop_times_of_jobs(_with_runs(results))

@@ -99,10 +99,12 @@ def label_of(words: Sequence[str]) -> str | None:
     if not hardware:
         return "repetition" if named and not without(set(before) - set(COUNT_WORDS), "filler") else None
     label = hardware[-1]
+    if before[-2:] in (["cuda", "cores"], ["tensor", "cores"]):
+        return None
     if len(set(hardware)) > 1 and before[-1] == "node":
         return None  # "processors in this node" counts no nodes
     whole = next((COUNT_WORDS.get(word) or COUNT_HINTS.get(word) for word in after), None)
-    if after[:1] in (["core"], ["socket"], ["block"], ["warp"], ["sm"]):
+    if after[:1] in (["core"], ["socket"], ["block"], ["warp"], ["sm"], ["mp"], ["multiprocessor"]):
         return None  # it describes the hardware, or a GPU's launch
     if label == "ranks" and after[:1] in (["cpu"], ["gpu"]):
         return None  # it says how they are placed

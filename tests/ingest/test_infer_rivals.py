@@ -16,6 +16,7 @@ PERF = " Performance counter stats for '{}':\n\n  {:.6f} seconds time elapsed\n\
 MANUAL = "".join(
     f"This is how the {word * 3} library will work when it is used by you.\n" for word in "abcdefghijklmnop"
 )
+SCATTER = (1.3, 1.0, 0.99, 1.01, 0.98)
 SIZES = {"10^5": 1, "10^6": 10, "10^7": 100}
 INPUTS = {"graphs/erdos.txt": 1.0, "graphs/levi.txt": 1.1, "graphs/frucht.txt": 1.2}
 
@@ -74,6 +75,16 @@ ONE_SERIES = {
         "r.csv": "threads,time\n" + "".join(f"{w},{1000 * t:.2f}\n" for w, t in TIMES.items()),
         "main.c": '#include <stdio.h>\nprintf("Time taken: %f ms\\n", (MPI_Wtime() - start) * 1000);\n',
     },
+    "a GPU's properties": logs(
+        "t{w}.log", "CUDA Cores: 6912\nMaximum threads per MP: 2048\nCaseNp=171496\nTotal Runtime: {t} sec"
+    ),
+    "threads before their word": logs("outParticles{w}Threads1000.txt", "Total Elapsed time: {t} sec"),
+    "the share of each rank": {
+        "spmv.csv": "num_procs,rank,local_nz,elapsed_time\n"
+        + "".join(
+            f"{w},{r},{4000 // w + 7 * r},{t - r / 100:.3f}\n" for w, t in TIMES.items() for r in range(w)
+        )
+    },
     "a manual": logs("t{w}.log", "Threads: {w}\nTime: {t} s")
     | {
         f"{name}.txt": MANUAL + f"{n}000s of pages will fit.\n"
@@ -119,6 +130,30 @@ FOLDERS = ONE_SERIES | {
     "sizes that run as counts do": logs("omp/test_{w}.log", lambda w, t: f"Time: {0.31 * w**3:.3f} s"),
     "thousands and ones": {
         f"omp/test{n}.log": f"Time: {n**3 if n < 9 else n / 1e3:.3f} s\n" for n in (1, 2, 3, 4, 250, 500)
+    },
+    "numbered files": {
+        f"global_tests{n}.txt": f"Algorithm: {name}\nElements: 100\nTime: {9 / n}s\n"
+        for n, name in enumerate(("naive", "openmp", "cuda"), 2)
+    },
+    "large speedups": {
+        f"{name}_cuda.csv": "dataset,t32,t64,t128\n"
+        + "".join(f"{n},{f * 1.11},{f * 1.02},{f * 0.93}\n" for n in (500, 1000))
+        for name, f in (("timings", 2), ("speedups", 900))
+    },
+    "titles above the counts": {
+        "r.xlsx": workbook(
+            Strong=[["MC STRONG", "TIME"], *map(list, TIMES.items())],
+            Weak=[["MC WEAK", "TIME"], *([w, 3.1 + w / 100] for w in TIMES)],
+        )
+    },
+    "a log that ends in its table": {
+        "job.out": "".join(
+            f"=== {w} threads ===\n"
+            + "".join(f"  run {n}: time {t * s:.4f} s\n" for n, s in enumerate(SCATTER, 1))
+            for w, t in TIMES.items()
+        )
+        + "\nthreads,time_s\n"
+        + "".join(f"{w},{t * sum(SCATTER) / len(SCATTER):.4f}\n" for w, t in TIMES.items())
     },
     "two hosts": {
         "perf.log": PERF.format("mpirun -H a:4 ./solve", 8) + PERF.format("mpirun -H a:4 -H b:4 ./solve", 7)
@@ -182,10 +217,24 @@ def test_a_count_keeps_its_word_in_a_header_with_a_size(rows_of):
     assert rows_of("two numbers in a header") == expected
 
 
-@pytest.mark.parametrize("name", ["sizes that run as counts do", "thousands and ones"])
+@pytest.mark.parametrize("name", ["sizes that run as counts do", "thousands and ones", "numbered files"])
 def test_a_size_in_the_path_counts_no_workers(rows_of, name):
     assert [row[0] for row in rows_of(name)] == [1] * len(FOLDERS[name])
 
 
 def test_a_run_that_julia_says_was_interrupted_has_failed(rows_of):
     assert [row[1:3] for row in rows_of("an interrupt")] == [(1, 8.213)]
+
+
+def test_speedups_beside_their_timings_are_no_times(rows_of):
+    assert sorted(row[2] for row in rows_of("large speedups")) == [1.86, 1.86, 2.04, 2.04, 2.22, 2.22]
+
+
+def test_a_title_may_stand_above_the_counts(rows_of):
+    assert [row[0] for row in rows_of("titles above the counts")] == sorted([*TIMES] * 2)
+
+
+def test_a_logs_runs_win_over_its_closing_means(rows_of):
+    assert [row[:3] for row in rows_of("a log that ends in its table")] == [
+        (w, 5, t) for w, t in TIMES.items()
+    ]

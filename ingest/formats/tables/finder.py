@@ -17,6 +17,7 @@ from perflake.ingest.formats.tables.listed_times import lists_times
 _RULE_CHARACTERS = " \t\n\xa0-=:+_*~|─━═┌┐└┘├┤┬┴┼╭╮╯╰┏┓┡┩┳╇"
 _COMMENT = re.compile(r"#(?!\d|[A-Z/0]+[!?]|N/A)|//|% ")
 _ROW_PUT_ASIDE = re.compile(r"(?:[\d.]+[\s,;]+){2}\d")  # a row that was made a comment
+_IMAGE = "!["  # in Markdown
 _MOST_CAPTIONS = 12
 _MOST_PENDING_ROWS = 1000
 
@@ -323,7 +324,7 @@ def _is_a_setting(row: Row) -> bool:
 
 def _captions(rows: list[Row]) -> list[str]:
     texts = [row.text.lstrip("#/% ").strip(_RULE_CHARACTERS) for row in rows[-_MOST_CAPTIONS:]]
-    return [text for text in texts if text and not _ROW_PUT_ASIDE.match(text)]
+    return [text for text in texts if text and not _ROW_PUT_ASIDE.match(text) and _IMAGE not in text]
 
 
 def _are_plain_rows(rows: list[list[str]], block: Block) -> bool:

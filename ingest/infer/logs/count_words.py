@@ -15,6 +15,7 @@ _ORDINALS = ("number", "numero", "no", "nr", "num")
 _LINKS = ("is", "to", "used", "count", "of", "de", "di")  # as in "a thread count of 4"
 _WORLDS = {"simulation", "simulated", "game", "grid"}  # whose size is no number of ranks
 _PART_OF_ALL = re.compile(r" (?:out )?of 0 (?:available )?([^\W\d]+)")
+_NP = re.compile(r"(?i)(?<![a-z])np\W*$")  # and not the particles of "CaseNp"
 _AXIS = re.compile(r"(?i)(?<![\w.])(?:n?p|n?procs?_?|n?ranks_?)[xyz]\s*[:=]?\s*$")
 
 
@@ -34,7 +35,7 @@ def count_or_index(field: Field, key: tuple[str, ...], earlier: dict[Field, Mean
         return Meaning("count", f"{AXIS}{key[-1][-1]}")
     if key[-2:] == ("n", "jobs") or (field.is_assigned and _names_a_degree(key)):
         return Meaning("count", "workers")
-    if (key[-2:] in _RANKS and _WORLDS.isdisjoint(key[-3:-2])) or key[-1:] == ("np",):
+    if (key[-2:] in _RANKS and _WORLDS.isdisjoint(key[-3:-2])) or _NP.search(field.before):
         return Meaning("count", "ranks")
     if key[-1:] and key[-1] in _ORDINALS and _index("".join(key[-2:-1])) == "repetition":
         return Meaning("index", "repetition")  # as in "run number 3"

@@ -57,7 +57,8 @@ def timers_in(text: LogText, taken: set[int]) -> Timers:
                 listed = listed_statistics(field, text)
                 for own, statistic in ({field: timer.statistic} if listed is None else listed).items():
                     timers[timer._replace(statistic=statistic)] += ticks_of(text, own, unit)
-    for field, unit in totals_of_times(text).items() if timers else ():
+    lacks_a_total = bool(timers) and not any(timer.is_total for timer in timers)
+    for field, unit in totals_of_times(text).items() if lacks_a_total else ():
         timers[Timer((), (), ("time",), None, None, True)] += ticks_of(text, field, unit or stated)
     timers = _own_timers(_parted_by_qualifiers(timers))
     timers = {timer: _in_one_unit(sorted(set(ticks))) for timer, ticks in timers.items() if ticks}

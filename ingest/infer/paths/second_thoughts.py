@@ -40,6 +40,7 @@ def reconsider(column: PathColumn, paths: PathColumns) -> None:
         and (
             _is_in_tens(column, counts)
             or _lengthens_the_times(column, paths)
+            or _numbers_files(column, paths)
             or (column.slot.is_bare and any(_may_count_too(other, paths) for other in others))
         )
     ):
@@ -127,6 +128,15 @@ def _is_in_tens(column: PathColumn, counts: list[PathColumn]) -> bool:
     """Return whether a letter's values are those of a setting, such as t10 and t20 beside np4."""
     numbers = values.whole_numbers(column.texts)
     return bool(counts) and len(numbers) < 4 and all(number % 10 == 0 for number in numbers)
+
+
+def _numbers_files(column: PathColumn, paths: PathColumns) -> bool:
+    """Return whether bare numbers go on as in tests2, tests3 and tests4, and no time falls along them."""
+    numbers = values.whole_numbers(column.texts)
+    has_no_gap = numbers[0] > 1 and numbers[-1] - numbers[0] == len(numbers) - 1
+    is_one_program = len({result.reading.hints for result in paths.holders(column)}) == 1
+    falls = is_one_program and any(time < 1 for _, time in _growths(column, paths))
+    return column.slot.is_bare and has_no_gap and not falls
 
 
 def _may_count_too(column: PathColumn, paths: PathColumns) -> bool:

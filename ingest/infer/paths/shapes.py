@@ -211,6 +211,8 @@ def _belongs_to_next(tokens: list[Token], at: int, word: int, columns: dict[int,
     """Return whether a word that stands between two numbers goes with the second."""
     to_first, to_second = tokens[at + 1].is_attached, tokens[word + 1].is_attached
     before = tokens[at - 1].text if at else "/"
+    if to_first and to_second and _are_too_many(tokens[word].text, columns[at], columns[word + 1]):
+        return False
     if to_first and to_second:
         return tokens[at].is_attached and not (
             at > 1 and tokens[at - 2].text == NUMBER and not _leads(tokens, at)
@@ -240,6 +242,13 @@ def _belongs_to_next(tokens: list[Token], at: int, word: int, columns: dict[int,
         and second[0] <= 64
         and (first_is_named or is_better or not first or not 0 < first[0] <= 64)
     )
+
+
+def _are_too_many(word: str, first: set[str], second: set[str]) -> bool:
+    """Return whether the threads of 8Threads1000 are the first number. A GPU's would fill whole warps."""
+    few, many = values.whole_numbers(first), values.whole_numbers(second)
+    is_large = bool(many) and many[0] > 128 and any(number % 32 for number in many)
+    return words.COUNT_WORDS.get(word) == "threads" and is_large and bool(few) and few[-1] <= 128
 
 
 def _leads(tokens: list[Token], at: int) -> bool:

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from perflake.ingest.formats.tables.roles import separates
 from perflake.ingest.infer import words
+from perflake.ingest.infer.tables.facts import ColumnFacts
 from perflake.ingest.infer.tables.plan import TablePlan
 from perflake.ingest.infer.tables.units import share_units
 
@@ -24,13 +25,26 @@ def share_counts(plans: list[TablePlan]) -> None:
     known = {
         count.header: (plan.roles[count.header], count.levels) for plan in plans for count in plan.counts
     }
+    # The header of a first column may be its table's title.
+    firsts = {
+        tuple(p.columns[0].levels): p.roles[p.columns[0].header] for p in plans if p.columns[0] in p.counts
+    }
     for plan in plans:
         for column in plan.free:
             role, levels = known.get(column.header, ("", []))
+            if not role and column is plan.columns[0] and _is_a_title(column):
+                role = firsts.get(tuple(column.levels), "")
+                levels = column.levels if role else []
             shared = len(set(levels).intersection(column.levels))
             is_alike = (column.looks_like_counts and shared > 1) or shared == len(column.levels) == 1
             if is_alike and not any(count.varies for count in plan.counts) and not plan.column_with(role):
                 plan.give(column, role, "workers", "it is that count in another table")
+
+
+def _is_a_title(column: ColumnFacts) -> bool:
+    return (
+        len(column.levels) > 3 and column.has("weak", "strong", "implementation") and not column.has("size")
+    )
 
 
 def _spell_alike(plans: list[TablePlan]) -> None:

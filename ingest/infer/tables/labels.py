@@ -7,7 +7,7 @@ from math import isclose, prod
 
 from perflake.ingest.formats.tables import roles
 from perflake.ingest.formats.tables.captions import CAPTION, TITLE
-from perflake.ingest.formats.tables.headers import IGNORE, TableColumn
+from perflake.ingest.formats.tables.headers import IGNORE, RANK, TableColumn
 from perflake.ingest.formats.tables.outcomes import is_flag, is_true
 from perflake.ingest.infer import words
 from perflake.ingest.infer.tables import timers
@@ -63,6 +63,8 @@ def find_labels(plan: TablePlan, shared_headers: frozenset[str]) -> None:
     find_variant(plan)
     for column in _phases_of_the_timer(plan):
         plan.keep_as("metric", column)
+    for column in _shares_of_ranks(plan):
+        plan.keep_as("metric", column)
     for column in _sides_of_process_grid(plan):
         plan.keep_as("options" if plan.is_separated_by(column) else "context", column)
     texts = [column for column in plan.free if not column.is_numeric]
@@ -112,6 +114,23 @@ def _phases_of_the_timer(plan: TablePlan) -> list[ColumnFacts]:
         if plan.height > 3 and all(map(partial(isclose, rel_tol=1e-3), sums, timer.levels_by_row)):
             return numbers[:count]
     return []
+
+
+def _shares_of_ranks(plan: TablePlan) -> list[ColumnFacts]:
+    """Return the numbers that differ from rank to rank, as a local size does, and not between their runs."""
+    rank = plan.column_with(RANK)
+    if rank is None:
+        return []
+    texts = [column for column in plan.free if not column.is_numeric]
+    points = list(zip(plan.files, points_by([*plan.separating, *texts], plan.height), strict=True))
+    shares = list(zip(points, rank.cells, strict=True))
+    return [
+        column
+        for column in plan.free
+        if column.is_numeric
+        and roles.separates(column.cells, points)
+        and not roles.separates(column.cells, shares)
+    ]
 
 
 def _sides_of_process_grid(plan: TablePlan) -> list[ColumnFacts]:
