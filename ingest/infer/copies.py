@@ -24,6 +24,7 @@ _LEAST_DIGITS, _LEAST_DIGITS_OF_SIBLINGS = 2.5, 8.0
 _MANY_FILES, _LEAST_DIGITS_OF_MANY = 8, 1.3
 _DIGITS_AMONG_COPIES = 4
 _FEWEST_PASTED_TABLES = 5
+_JOINED = {"all", "combined", "complete", "completo", "merged", "joined", "concatenated", "summary"}
 
 
 class _Time(NamedTuple):
@@ -188,9 +189,7 @@ def _standing(family: list[Result]) -> tuple[bool, bool, bool, int, int, tuple[b
 
 def _standing_among_siblings(result: Result) -> tuple[bool, int, int, tuple[bool, int], int, str]:
     """Order files by who gives way first. One that joins others has lost what their names say."""
-    is_joined = not {"all", "combined", "merged", "joined", "concatenated", "summary"}.isdisjoint(
-        words.split(result.path)
-    )
+    is_joined = not _JOINED.isdisjoint(words.split(result.path))
     counts = result.worker_counts()
     return (
         not is_joined,

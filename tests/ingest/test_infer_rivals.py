@@ -85,6 +85,7 @@ ONE_SERIES = {
             f"{w},{r},{4000 // w + 7 * r},{t - r / 100:.3f}\n" for w, t in TIMES.items() for r in range(w)
         )
     },
+    "a count that ends a name": logs("jacobi{w}.out", "Solved.\nTime: {t} s"),
     "a manual": logs("t{w}.log", "Threads: {w}\nTime: {t} s")
     | {
         f"{name}.txt": MANUAL + f"{n}000s of pages will fit.\n"
@@ -155,6 +156,14 @@ FOLDERS = ONE_SERIES | {
         + "\nthreads,time_s\n"
         + "".join(f"{w},{t * sum(SCATTER) / len(SCATTER):.4f}\n" for w, t in TIMES.items())
     },
+    "versions that end a name": {f"jacobi{n}.out": f"Time: {9 / n:.3f} s\n" for n in (1, 2, 3, 4)},
+    "numbered algorithms": {
+        "scatter.dat": "".join(
+            f"{size} {way} {size / 1e5 * (1 + (way + turn) % 3 / 3):.6f}\n"
+            for turn, size in enumerate((8192, 16384, 32768, 65536, 131072, 262144))
+            for way in (1, 2, 3)
+        )
+    },
     "two hosts": {
         "perf.log": PERF.format("mpirun -H a:4 ./solve", 8) + PERF.format("mpirun -H a:4 -H b:4 ./solve", 7)
     },
@@ -217,7 +226,10 @@ def test_a_count_keeps_its_word_in_a_header_with_a_size(rows_of):
     assert rows_of("two numbers in a header") == expected
 
 
-@pytest.mark.parametrize("name", ["sizes that run as counts do", "thousands and ones", "numbered files"])
+@pytest.mark.parametrize(
+    "name",
+    ["sizes that run as counts do", "thousands and ones", "numbered files", "versions that end a name"],
+)
 def test_a_size_in_the_path_counts_no_workers(rows_of, name):
     assert [row[0] for row in rows_of(name)] == [1] * len(FOLDERS[name])
 
@@ -238,3 +250,7 @@ def test_a_logs_runs_win_over_its_closing_means(rows_of):
     assert [row[:3] for row in rows_of("a log that ends in its table")] == [
         (w, 5, t) for w, t in TIMES.items()
     ]
+
+
+def test_a_few_numbers_along_which_the_times_seldom_fall_count_no_workers(rows_of):
+    assert {row[0] for row in rows_of("numbered algorithms")} <= {1}

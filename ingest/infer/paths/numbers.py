@@ -276,6 +276,7 @@ class PathNumbers:
             slot.is_attached
             and not is_named
             and slot.word not in ("r", "x")
+            and not (_follows_a_name(slot) and {"1", "2", "4", "8"} == column.texts)
             and max(map(len, column.texts)) == 1
         ):
             column.label = WORD
@@ -329,7 +330,7 @@ class PathNumbers:
         rivals = [
             c for c in self._paths.columns if c.label is None and c.places.keys() & column.places.keys()
         ]
-        is_vague = column.slot.is_bare or column.slot.word == "x"
+        is_vague = column.slot.is_bare or column.slot.word == "x" or _follows_a_name(column.slot)
         may_count = values.may_be_counts(column.texts) or _run_as_counts(column.texts)
         if rivals != [column] or not is_vague or not may_count:
             return
@@ -397,6 +398,11 @@ class PathNumbers:
 
 
 _LAYOUT = "Name them with a layout, as in: --layout '*_{threads}.log'"
+
+
+def _follows_a_name(slot: Slot) -> bool:
+    """Return whether a number only ends a word of no known meaning, as in jacobi8."""
+    return not slot.is_suffix and len(slot.word) > 3 and words.are_foreign([slot.word])
 
 
 def _run_as_counts(texts: set[str]) -> bool:

@@ -306,6 +306,12 @@ def _counts_workers(plan: TablePlan, key: ColumnFacts, time: ColumnFacts, labels
         return False  # So nearly do speedups over a serial program.
     if (growth(key, time, labels) or 1) > 4:
         return False  # It is a size, whose first few times are noise.
+    if (
+        key.counts_up
+        and len(key.levels) < 4
+        and 3 * sum(one[0] > 1.3 * min(one) for one in series) < 2 * len(series)
+    ):
+        return False  # Of algorithms 1, 2 and 3, each is the fastest somewhere.
     gain = best_gain(key, time, labels)
     # Residuals fall with their iteration too, but far faster than a time can.
     if gain > 4 * key.levels[-1] / max(key.levels[0], 1):
