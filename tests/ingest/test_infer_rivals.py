@@ -86,6 +86,18 @@ ONE_SERIES = {
         )
     },
     "a count that ends a name": logs("jacobi{w}.out", "Solved.\nTime: {t} s"),
+    "a count that ends a short name": logs("fft{w}.out", "Done.\nTime: {t} s"),
+    "a count that touches its option": {"out.log": lines("srun -n{w} ./a.out\nTime: {t}")},
+    "dots before the count": {"out.log": lines("Threads....{w}\nTime: {t}")},
+    "a time after a rate": logs("t{w}.log", "Performance: 12.5 GFLOPS in {t} s"),
+    "decimal commas": logs("t{w}.log", lambda w, t: f"Tiempo: {t:.{3 + (w == 2)}f} s".replace(".", ",")),
+    "the time in two units": {
+        "r.csv": "threads,time,time_ms\n" + "".join(f"{w},{t},{t * 1e3:.0f}\n" for w, t in TIMES.items())
+    },
+    "times among sizes": {
+        "r.csv": "threads,value,unit\n"
+        + "".join(f"{w},{t * 1e3:.0f},ms\n{w},{w}00123,bytes\n" for w, t in TIMES.items())
+    },
     "a manual": logs("t{w}.log", "Threads: {w}\nTime: {t} s")
     | {
         f"{name}.txt": MANUAL + f"{n}000s of pages will fit.\n"

@@ -21,7 +21,7 @@ _AXIS = re.compile(r"(?i)(?<![\w.])(?:n?p|n?procs?_?|n?ranks_?)[xyz]\s*[:=]?\s*$
 
 def count_or_index(field: Field, key: tuple[str, ...], earlier: dict[Field, Meaning]) -> Meaning | None:
     line = words_in(field.before)
-    if re.search(r"(?:^|\s)--?(?:np|n|ntasks)[ =]$", field.before) and (
+    if re.search(r"(?:^|\s)--?(?:np|n|ntasks)[ =]?$", field.before) and (
         LAUNCHERS & set(line) or key[-1] != "n"
     ):
         return Meaning("count", "ranks")
@@ -33,6 +33,8 @@ def count_or_index(field: Field, key: tuple[str, ...], earlier: dict[Field, Mean
         return Meaning("named", BLOCK_THREADS)
     if key and _AXIS.search(field.before):
         return Meaning("count", f"{AXIS}{key[-1][-1]}")
+    if key[-2:] == ("team", "size"):
+        return Meaning("count", "threads")
     if key[-2:] == ("n", "jobs") or (field.is_assigned and _names_a_degree(key)):
         return Meaning("count", "workers")
     if (key[-2:] in _RANKS and _WORLDS.isdisjoint(key[-3:-2])) or _NP.search(field.before):

@@ -18,12 +18,12 @@ LEAD = "lead"  # the key of the words with which a line of settings begins
 # Dates and version numbers, which hold no value.
 DATE = r"0-(?:0|[A-Z][a-z]{2})-0(?:[T _]0:0(?::0(?:[.,]0)?)?)?|0/0/0(?: 0:0:0)?|0\.0\.0(?:\.0)*"
 _NUMBER = re.compile(
-    rf"(?<![^\W\u4e00-\u9fff])(?<!\w\.)(?:(?P<date>{DATE})"
+    rf"(?:(?<![^\W\u4e00-\u9fff])|(?<= -n)|(?<= -np))(?<!\w\.)(?:(?P<date>{DATE})"
     rf"|(?P<duration>{spelt_duration('0')}(?![^\W\d]| ?/| per )"
     r"|0:0:0:0(?![.:])|(?:0-)?0:0:0(?:[.,]0)?|0:0[.,]0(?!:)|(?<=[:=] )0:0$)"
     r"|(?P<dimensions>0(?: ?[x×X*] ?0)+\b)"
     r"|(?P<scaled>0(?:\^|\*\*)0\b(?!\.0)|0(?:\.0)?(?:[kKMG]| ?[kKMG]i?B)\b(?! ?/| per ))"
-    r"|(?P<number>(?:(?<![\w-])-)?(?:0(?:[.,_'’\u00a0\u202f]0)*|\.0)(?:[eEdD][-+]?0)?))"
+    r"|(?P<number>(?:(?<![\w-])-)?(?:0(?:[.,_'’\u00a0\u202f]0)*|(?<!\.)\.0)(?:[eEdD][-+]?0)?))"
 )
 # `key=value` anywhere, or `key: value` up to the end of its clause. The value does not begin as a number.
 _ASSIGNMENT = re.compile(r"(?P<key>[^\W\d][\w-]*) ?= ?['\"]?(?P<value>(?:[^\W\d]|[./])[\w./+-]*)")
@@ -58,7 +58,7 @@ _NO_WORD = re.compile(r"(?<=0)[eE][-+]0|\bhh?:mm:ss\b")  # an exponent, or the l
 _SET_UP = re.compile(r"(?i)\bset(?:ting)?[ -]up\b")
 _CLAUSE_END = re.compile(r"[|;,\t]|\.\s|\s-+>?\s|=>")
 _UNIT_AFTER_COMMA = re.compile(r"(?i)(?<=time), ([mµun]?s(?:ec)?)(?=\s*[:=]\s*$)")
-_OPTION = re.compile(r"(?<=\S )\s*--?[A-Za-z][A-Za-z_-]*[ =]$")  # of a command
+_OPTION = re.compile(r"(?<=\S )\s*--?[A-Za-z][A-Za-z_-]*[ =]?$")  # of a command
 _CALENDAR = re.compile(r"\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)\b.*0:0")
 
 

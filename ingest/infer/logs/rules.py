@@ -10,7 +10,7 @@ from perflake.ingest.infer.logs.jobs import LogJob, index_field, timer_labels
 from perflake.ingest.infer.logs.patterns import first_step_pattern, patterns_for
 from perflake.ingest.infer.logs.roles import Timer
 from perflake.ingest.infer.logs.steps import step_beside
-from perflake.ingest.infer.logs.timers import Tick
+from perflake.ingest.infer.logs.timers import SMALL_UNITS, Tick
 from perflake.transforms.numbers import read_both
 
 
@@ -96,6 +96,6 @@ def decimal_mark(jobs: Sequence[LogJob]) -> tuple[str | None, tuple[str, ...]]:
     if not all(re.fullmatch(r"\d+,\d{3}", text) for text in texts):
         return ".", ()
     # Either mark gives the same ratios. Small units are mostly printed as whole numbers.
-    if all(tick.unit in ("ms", "us", "ns") for _, tick in ticks):
+    if all(tick.unit in SMALL_UNITS for _, tick in ticks):
         return ".", ("the comma in the times is taken to separate thousands",)
     return ",", ("the comma in the times is taken for a decimal mark",)

@@ -87,6 +87,8 @@ def timer_meaning(
         key = line
     elif timers and key in (("wall",), ("real",)):  # as in "Total times  cpu: 3.2s  wall: 4.1s"
         key = (*words.only(timers[-1].key, "total"), *key)
+    if unit and earlier and key[-1:] == ("in",) and len(key) == 2 and words.has(key[:1], "not_time"):
+        key = line = ("took",)  # The other word is the last number's, as in "12.5 GFLOPS in 8.2 s".
     unit = unit or _unit_in_key(field, key)
     # The words after the unit may belong to the next number, as in "time 2.5 s speedup 3.2".
     has_next = re.search("[:=]", field.after) or (words.has(key, "time") and _NEXT_RESULT.match(field.after))

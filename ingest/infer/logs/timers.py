@@ -21,6 +21,7 @@ from perflake.transforms.units import to_si
 # How surely a timer's words say that it covers the whole run, best first.
 TOTAL, PLAIN, WORK, OTHER, PART = range(5)
 BARE = Timer((), (), (), None, None, False)  # a number alone on its line
+SMALL_UNITS = ("ms", "us", "ns")
 WALL_WORDS = {"elapsed", "execution", "wall", "runtime", "took"}
 _MOST_TEMPLATES_OF_A_LOG = 1000
 _LAG_S = 10  # by which LSF's sampled time may fall short
@@ -170,10 +171,13 @@ def ticks_of(text: LogText, field: Field, unit: str | None = None) -> list[Tick]
     ticks = []
     for line, printed, _ in text.printed([field]):
         point, comma = read_both(printed)
-        value = read_duration(printed) if field.kind == "duration" else point or comma or point
+        # 8,684 may be either. As in `decimal_mark`, only small units are likely to be whole numbers.
+        has_comma = "," in printed and (point is None or (comma is not None and unit not in SMALL_UNITS))
+        number = comma if has_comma or point is None else point
+        value = read_duration(printed) if field.kind == "duration" else number
         # A number of seconds this large is a date.
         if value is not None and value * factor < 1e8:
-            resolution = read_resolution(printed, "," if point is None and "," in printed else ".") or 0.0
+            resolution = read_resolution(printed, "," if has_comma else ".") or 0.0
             ticks.append(Tick(line, value * factor, resolution * factor, field, unit, outer))
     return ticks
 

@@ -11,7 +11,7 @@ from perflake.ingest.infer.model import Finding
 from perflake.ingest.infer.paths.columns import HYBRID, INCIDENTAL, REPEATED, WORD, PathColumn, PathColumns
 from perflake.ingest.infer.paths.naming import is_baseline
 from perflake.ingest.infer.paths.second_thoughts import reconsider
-from perflake.ingest.infer.paths.shapes import Name, Slot, plain
+from perflake.ingest.infer.paths.shapes import NUMBER, Name, Slot, plain
 from perflake.ingest.infer.results import Result, workers_of
 from perflake.ingest.infer.values import HARDWARE
 
@@ -276,7 +276,7 @@ class PathNumbers:
             slot.is_attached
             and not is_named
             and slot.word not in ("r", "x")
-            and not (_follows_a_name(slot) and {"1", "2", "4", "8"} == column.texts)
+            and not (_follows_a_name(column) and {"1", "2", "4", "8"} == column.texts)
             and max(map(len, column.texts)) == 1
         ):
             column.label = WORD
@@ -330,7 +330,7 @@ class PathNumbers:
         rivals = [
             c for c in self._paths.columns if c.label is None and c.places.keys() & column.places.keys()
         ]
-        is_vague = column.slot.is_bare or column.slot.word == "x" or _follows_a_name(column.slot)
+        is_vague = column.slot.is_bare or column.slot.word == "x" or _follows_a_name(column)
         may_count = values.may_be_counts(column.texts) or _run_as_counts(column.texts)
         if rivals != [column] or not is_vague or not may_count:
             return
@@ -400,9 +400,12 @@ class PathNumbers:
 _LAYOUT = "Name them with a layout, as in: --layout '*_{threads}.log'"
 
 
-def _follows_a_name(slot: Slot) -> bool:
-    """Return whether a number only ends a word of no known meaning, as in jacobi8."""
-    return not slot.is_suffix and len(slot.word) > 3 and words.are_foreign([slot.word])
+def _follows_a_name(column: PathColumn) -> bool:
+    """Return whether a number only ends a word, as in jacobi8. A short one within a name may be a setting."""
+    word = column.slot.word
+    is_first = len(word) > 1 and all(f"/{word}{NUMBER}" in f"/{shape.lower()}" for shape in column.places)
+    is_a_setting = words.has([word], "size", "option", "knob", "variant", "input", "step", "limited")
+    return (is_first or len(word) > 3) and not column.slot.is_suffix and not is_a_setting
 
 
 def _run_as_counts(texts: set[str]) -> bool:

@@ -94,11 +94,14 @@ def rows_to_select(plan: TablePlan) -> dict[str, list[str]]:
 
 
 def _wanted_cells(column: ColumnFacts) -> list[str]:
-    """Return the cells that mark the real runs, in a column that flags warm-ups or names statistics."""
+    """Return the cells that mark the real runs, in a column of warm-ups, units or statistics."""
     if not column.varies or len(column.texts) > 12:
         return []
     if column.has("warmup") and all(map(is_flag, column.texts)):
         return [text for text in column.texts if not is_true(text)]
+    if column.words in (("unit",), ("units",)):
+        of_time = [text for text in column.texts if text.lower() in ("time", *words.UNIT_WORDS)]
+        return of_time if len(of_time) < len(column.texts) else []
     names = [ColumnFacts(text, ["1.5"]) for text in column.texts]
     if all(len(name.words) == 1 and name.has("statistic") for name in names):
         return [name.header for name in timers.best_statistics(list(filter(timers.may_be_times, names)))][:1]

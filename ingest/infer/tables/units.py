@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from itertools import permutations, product
+from math import isclose
 from statistics import median
 
 from perflake.ingest.formats.tables.settings import TableSettings
@@ -13,7 +14,7 @@ from perflake.ingest.infer.printed_units import printed_unit
 from perflake.ingest.infer.readmes import readme_unit
 from perflake.ingest.infer.source_units import Sources
 from perflake.ingest.infer.tables import timers
-from perflake.ingest.infer.tables.facts import ColumnFacts, is_quotient
+from perflake.ingest.infer.tables.facts import ColumnFacts, is_quotient, ratios
 from perflake.ingest.infer.tables.plan import TablePlan
 from perflake.transforms.units import to_si
 
@@ -55,7 +56,7 @@ def find_unit(plan: TablePlan, settings: TableSettings) -> None:
         return
     if plan.column_with("unit") or all(map(timers.has_own_units, plan.timers)):
         return
-    unit = next(iter(units - {None}), None)
+    unit = next(iter(units - {None}), None) or _unit_by_twin(timer, plan.columns)
     if unit is None:
         selected = [ColumnFacts(name, []) for names in plan.table.get("only", {}).values() for name in names]
         beside = {timers.unit_of(c) for c in [*selected, *plan.columns] if _is_other_timer(c)} - {None}
@@ -67,6 +68,16 @@ def find_unit(plan: TablePlan, settings: TableSettings) -> None:
         plan.assumed.append(_SECONDS_ASSUMED)
     else:
         _state_unit(plan, unit)
+
+
+def _unit_by_twin(timer: ColumnFacts, columns: Sequence[ColumnFacts]) -> str | None:
+    """Return the unit in which a timer's numbers are the times of another column, such as `time_ms`."""
+    for column, unit in product(filter(_is_other_timer, columns), ("s", "ms", "us", "ns")):
+        theirs, own = to_si(timers.unit_of(column) or ""), to_si(unit)
+        shares = ratios(column, timer) if timers.unit_of(column) else []
+        if theirs and own and shares and isclose(median(shares) * theirs[0], own[0], rel_tol=0.01):
+            return unit
+    return None
 
 
 def _is_other_timer(column: ColumnFacts) -> bool:
