@@ -44,6 +44,7 @@ _WALL_CLOCK = re.compile(  # as Python, C and C++ name it
 )
 _JOINED_SHARE = re.compile(r"(?i)n?(cores|cpus|tasks|ranks|procs|threads|gpus)per(node|task|rank)")
 _JOINED_UNIT = re.compile(r"(?i)(time)in(seconds|secs?|ms|us|ns)(?![a-z])")
+_IO = re.compile(r"\bI/O\b")
 _SPELT = {"one": 1, "two": 2, "three": 3, "four": 4, "six": 6, "eight": 8, "twelve": 12, "sixteen": 16}
 _SPELT_COUNT = re.compile(
     rf"(?i)(?<![a-z])(?:{'|'.join(_SPELT)})(?=[-_ ]?(?:thread|core|proc|rank|node|gpu|worker))"
@@ -59,7 +60,7 @@ def split(text: str) -> tuple[str, ...]:
         letters = unicodedata.normalize("NFKD", _UNSPACED.sub(r" \1 ", text))
         text = unicodedata.normalize("NFC", "".join(c for c in letters if not unicodedata.combining(c)))
     text = _JOINED_SHARE.sub(r"\1 per \2", _WALL_CLOCK.sub(" wall time ", text))
-    text = _JOINED_UNIT.sub(r"\1 in \2", text)
+    text = _IO.sub("IO", _JOINED_UNIT.sub(r"\1 in \2", text))
     parts: list[str] = []
     for part in _LETTERS_OR_DIGITS.findall(text):
         if part.lower() in _KNOWN:  # such as OpenMP

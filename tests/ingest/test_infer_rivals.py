@@ -98,6 +98,27 @@ ONE_SERIES = {
         "r.csv": "threads,value,unit\n"
         + "".join(f"{w},{t * 1e3:.0f},ms\n{w},{w}00123,bytes\n" for w, t in TIMES.items())
     },
+    "a cost beside the time": logs("t{w}.log", lambda w, t: f"Time: {t} s\nCost: {0.97 * w * t:.3f} s"),
+    "the total of five runs": logs(
+        "t{w}.log", lambda w, t: f"Average time: {t} s\nTotal time for 5 runs: {5 * t:.3f} s"
+    ),
+    "with and without output": logs(
+        "t{w}.log", "Time (excluding I/O): {part} s\nTime (including I/O): {t} s"
+    ),
+    "a phase in a smaller unit": {"r.csv": lines("{w},{t},{w}20.5", "threads,time,comm_ms\n")},
+    "a step in a smaller unit": {"r.csv": lines("{w},{t},{part}", "threads,time,time_per_iter_ms\n")},
+    "a total that is a result": {"r.csv": lines("{w},{t},1234.5", "threads,time,total\n")},
+    "more tasks than ranks": logs("slurm-55{w}01.out", "#SBATCH --ntasks=48\nmpirun -np {w} ./a\nTime: {t}"),
+    "more CPUs than threads": logs("slurm-55{w}01.out", "SLURM_CPUS_PER_TASK=48\nThreads: {w}\nTime: {t}"),
+    "slots without MPI": logs("slurm-55{w}01.out", "#SBATCH -n 48\nOMP_NUM_THREADS={w} ./a\nTime: {t}"),
+    "what the machine has": {"out.log": lines("Found 2 GPUs\nomp_get_num_procs: 4\nThreads: {w}\nTime: {t}")},
+    "the nodes of a search": {"out.log": lines("Threads: {w}\nVisited nodes: 1{w}\nTime: {t}")},
+    "a loader's workers": {"r.csv": lines("{w},4,{t}", "gpus,num_workers,time\n")},
+    "a column of processors": {"r.csv": lines("16,{w},{t}", "num_processors,num_threads,time\n")},
+    "a warm-up with its own time": {
+        "out.log": lines("Threads: {w}\nRun 0 (warm-up): 19.{w} s\nRun 1: {t} s")
+    },
+    "two names and a slash": logs("t{w}.log", "Method MPI/OpenMP took {t} seconds"),
     "a manual": logs("t{w}.log", "Threads: {w}\nTime: {t} s")
     | {
         f"{name}.txt": MANUAL + f"{n}000s of pages will fit.\n"
@@ -176,6 +197,11 @@ FOLDERS = ONE_SERIES | {
             for way in (1, 2, 3)
         )
     },
+    "a running total of phases": logs(
+        "t{w}.log",
+        "creating mesh...0.5s, total time: 0.5\nassembling data...0.2{w}s, total time: 0.7{w}\n"
+        "imposing bounds...0.1s, total time: 0.8{w}",
+    ),
     "two hosts": {
         "perf.log": PERF.format("mpirun -H a:4 ./solve", 8) + PERF.format("mpirun -H a:4 -H b:4 ./solve", 7)
     },
@@ -229,8 +255,9 @@ def test_the_slots_of_one_host_are_not_the_ranks_of_two(rows_of):
     assert [row[2] for row in rows_of("two hosts") if row[0] == 4] == [8]
 
 
-def test_the_time_that_a_job_asked_for_is_no_result(rows_of):
-    assert rows_of("PBS's epilogue") == []
+@pytest.mark.parametrize("name", ["PBS's epilogue", "a running total of phases", "numbered algorithms"])
+def test_what_may_be_no_run_or_no_repetition_gives_no_time(rows_of, name):
+    assert rows_of(name) == []
 
 
 def test_a_count_keeps_its_word_in_a_header_with_a_size(rows_of):
@@ -262,7 +289,3 @@ def test_a_logs_runs_win_over_its_closing_means(rows_of):
     assert [row[:3] for row in rows_of("a log that ends in its table")] == [
         (w, 5, t) for w, t in TIMES.items()
     ]
-
-
-def test_a_few_numbers_along_which_the_times_seldom_fall_count_no_workers(rows_of):
-    assert {row[0] for row in rows_of("numbered algorithms")} <= {1}

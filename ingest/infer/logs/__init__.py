@@ -198,7 +198,7 @@ def _style(job: LogJob) -> tuple[str, dict[int, str]]:
         subjects = [word for timer in job.choice.parts for word in timer.subject]
         are_phases = words.has(subjects, "phase", "work") and not any(job.choice.variants.values())
         return "regions" if are_phases else "plain", {}
-    if steps.stops_early(ticks, job.main):
+    if steps.stops_early(ticks, job.main) or steps.adds_up_phases(ticks, job.timers):
         return "unclear", {}
     if len(job.choice.variants) == 1 and not job.main.has_lists and steps.counts_up(ticks):
         is_long = len(ticks) >= 30 and not labels.is_sweep(job.main, len(ticks) // 2)

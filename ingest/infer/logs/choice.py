@@ -28,7 +28,7 @@ from perflake.ingest.infer.logs.timers import (
 
 MOST_PARTS, _MOST_VARIANTS = 12, 24  # A log with more timers is a profile.
 _LEAST_STEPS = 30  # of a coarse clock, for it to be of use
-_OF_ALL_WORKERS = (("core", "time"), ("thread", "time"), ("worker", "time"))
+_OF_ALL_WORKERS = (("core", "time"), ("thread", "time"), ("worker", "time"), ("core", "seconds"))
 
 
 class Choice(NamedTuple):
@@ -230,8 +230,10 @@ def _is_beside_a_clock(timer: Timer, wholes: list[Timer], timers: Timers) -> boo
 
 
 def _is_process_time(own: list[Tick], theirs: list[Tick]) -> bool:
-    """Return whether a "process time" is the CPU's, by how it compares with another timer."""
-    if len(own) != len(theirs) or own[0].field.key[-2:] != ("process", "time"):
+    """Return whether a "process time" or a "cost" is the CPU's, by how it compares with another timer."""
+    key = own[0].field.key
+    is_vague = key[-2:] == ("process", "time") or not words.has(key, "total", "wall")
+    if len(own) != len(theirs) or not is_vague:
         return False
     return values.grows_as_cpu_time(
         [a.time_s / b.time_s for a, b in zip(own, theirs, strict=True) if b.time_s]

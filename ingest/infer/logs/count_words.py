@@ -16,6 +16,7 @@ _LINKS = ("is", "to", "used", "count", "of", "de", "di")  # as in "a thread coun
 _WORLDS = {"simulation", "simulated", "game", "grid"}  # whose size is no number of ranks
 _PART_OF_ALL = re.compile(r" (?:out )?of 0 (?:available )?([^\W\d]+)")
 _NP = re.compile(r"(?i)(?<![a-z])np\W*$")  # and not the particles of "CaseNp"
+_REQUEST = re.compile(r"#(?:SBATCH|BSUB|PBS)|\W*(?:SLURM|PBS|LSB)_")
 _AXIS = re.compile(r"(?i)(?<![\w.])(?:n?p|n?procs?_?|n?ranks_?)[xyz]\s*[:=]?\s*$")
 
 
@@ -50,6 +51,21 @@ def count_or_index(field: Field, key: tuple[str, ...], earlier: dict[Field, Mean
         if index and (not field.is_assigned or index not in ("rank", "thread") or key[-1] in _IDS):
             return Meaning("index", index)
     return _count(key, field)
+
+
+def is_on_offer(field: Field) -> bool:
+    """Return whether a count is as in "Max threads: 8", "Found 2 GPUs" or "omp_get_num_procs: 4"."""
+    is_found = field.key[-1:] in (("found",), ("has",), ("detected",))
+    return is_found or not {"max", "gc"}.isdisjoint(field.key) or field.key[-3:] == ("get", "num", "procs")
+
+
+def authority(field: Field) -> int:
+    """Return how surely a count is the run's: its command says more than what its job asked for or had."""
+    if _REQUEST.match(field.template):
+        return 1
+    if not LAUNCHERS.isdisjoint(words_in(field.before)):
+        return 3
+    return 0 if is_on_offer(field) or "processors" in field.key else 2
 
 
 def _names_a_degree(key: tuple[str, ...]) -> bool:
@@ -103,6 +119,8 @@ def _count(key: tuple[str, ...], field: Field) -> Meaning | None:
     if not field.is_assigned and rest and rest[-1] not in _LINKS:
         return None
     label = words.label_of(phrase)
+    if label == "nodes" and {"visited", "explored", "expanded", "searched"} & set(phrase):
+        return Meaning("outcome")
     if label == "nodes" and words.has(words.without(phrase, "filler")[-2:-1], "size", "input"):
         return Meaning("size", "problem.nodes")
     return Meaning("count", label) if label and label != "repetition" else None

@@ -19,6 +19,8 @@ from perflake.ingest.infer.logs.timers import (
 )
 from perflake.vocabulary import WORKER_COUNTS
 
+_REPETITIONS = {"runs", "repeats", "repetitions", "trials", "executions"}  # Iterations may make up one run.
+
 
 def without_false_timers(logs: Sequence[Timers], is_sweep: bool) -> Timers:
     """Return the readings in all logs of each timer that may time a run."""
@@ -58,6 +60,8 @@ def _adds_up(total: Timer, timers: Timers, is_sweep: bool) -> bool:
     for other, ticks in timers.items():
         if len(ticks) != len(own) or rank_of(other) > PLAIN or not all(tick.time_s for tick in ticks):
             continue
+        if other.statistic and _sums_repetitions(own, ticks):
+            return True
         if _sums_workers(own, ticks) or (is_sweep and not other.numbered and _sums_runs(own, ticks)):
             return True
     return False
@@ -69,6 +73,13 @@ def _sums_workers(own: list[Tick], theirs: list[Tick]) -> bool:
     # On one worker they are equal. Without such a run, any large share is near a whole number.
     are_counts = min(shares) < 1.02 and all(math.isclose(s, round(s), rel_tol=0.01) for s in shares)
     return max(shares) > 1.5 * min(shares) and min(shares) > 0.98 and (is_called or are_counts)
+
+
+def _sums_repetitions(own: list[Tick], means: list[Tick]) -> bool:
+    """Return whether a total is always some multiple of a mean, on a line that speaks of runs."""
+    shares = [whole.time_s / mean.time_s for whole, mean in zip(own, means, strict=True)]
+    are_counts = all(share > 1.5 and math.isclose(share, round(share), rel_tol=0.005) for share in shares)
+    return are_counts and not _REPETITIONS.isdisjoint(words_in(own[0].field.template))
 
 
 def _sums_runs(own: list[Tick], theirs: list[Tick]) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Container
 from itertools import pairwise
 
 from perflake.ingest.infer import values, words
-from perflake.ingest.infer.logs.count_words import LAUNCHERS
+from perflake.ingest.infer.logs.count_words import authority
 from perflake.ingest.infer.logs.fields import TITLE, Field, is_implementation, words_in
 from perflake.ingest.infer.logs.jobs import LogJob, TextLabel
 from perflake.ingest.infer.logs.meanings import meanings_of
@@ -329,11 +329,11 @@ def _values(printed: list[Printed], lines: list[int], leads: bool) -> list[str]:
 def _best(job: LogJob, labels: list[TextLabel]) -> TextLabel:
     """Return the label that tells most runs apart, with its gaps filled by others of the same name."""
 
-    def merit(label: TextLabel) -> tuple[int, int, bool, int, bool]:
+    def merit(label: TextLabel) -> tuple[int, int, int, int, bool]:
         agreeing = sum(other.values == label.values for other in labels)
-        is_launched = label.role == "count" and not LAUNCHERS.isdisjoint(words_in(label.fields[0].before))
+        surety = authority(label.fields[0]) if label.role == "count" else 0
         distinct, given = len(set(label.values) - {""}), sum(map(bool, label.values))
-        return distinct, given, is_launched, agreeing, label.by_rule
+        return distinct, given, surety, agreeing, label.by_rule
 
     best = max(labels, key=merit)
     # Each timer's line may give the label in its own words.

@@ -9,6 +9,7 @@ import msgspec
 
 from perflake.ingest.infer import commands, words
 from perflake.ingest.infer.logs import labels, remarks, rules, steps, timers, unnamed, verdicts
+from perflake.ingest.infer.logs.count_words import is_on_offer
 from perflake.ingest.infer.logs.fields import words_in
 from perflake.ingest.infer.logs.jobs import LogJob, TextLabel
 from perflake.ingest.infer.logs.wording import (
@@ -110,7 +111,7 @@ def _reading(
     reading.maxima = tuple(
         name
         for name, label in job.labels.items()
-        if name in HARDWARE and (any("max" in f.key for f in label.fields) or _are_the_machines(label, job))
+        if name in HARDWARE and (any(map(is_on_offer, label.fields)) or _are_the_machines(label, job))
     )
     reading.last_step = steps.last_step(job.main) if job.style == "cumulative" else 0
     text = "\n".join(job.main.lines).lower()

@@ -58,10 +58,11 @@ def label_remarks(jobs: Sequence[LogJob]) -> None:
 
 def label_extra_times(job: LogJob) -> None:
     """Set apart a time below a line such as "Warming up" or "Average:", where other times have none."""
-    lines = sorted((n, words_in(template)) for template, own in job.main.lines.items() for n, _ in own)
+    lines = sorted((n, template) for template, own in job.main.lines.items() for n, _ in own)
     kinds = []
     for earlier, mark in zip([None, *job.marks], job.marks, strict=False):
-        number, phrase = lines[max(bisect_left(lines, (mark.line,)) - 1, 0)]
+        number, template = lines[max(bisect_left(lines, (mark.line,)) - 1, 0)]
+        phrase = () if "0.0" in template else words_in(template)  # Such a line has its own time.
         is_heading = (earlier.line if earlier else 0) < number < mark.line and len(phrase) <= _MOST_WORDS
         is_extra = is_heading and not _OVER & set(phrase)
         named = words.only(phrase, "warmup") or [word for word in phrase if word in _SUMMARIES]

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 
 from perflake.ingest.infer import words
 from perflake.ingest.infer.logs.fields import Field
 from perflake.ingest.infer.logs.meanings import meanings_of
 from perflake.ingest.infer.logs.text import LogText
-from perflake.ingest.infer.logs.timers import Tick, is_simulated, timers_in
+from perflake.ingest.infer.logs.timers import Tick, Timers, is_simulated, timers_in
 
 
 def counts_up(ticks: Sequence[Tick]) -> bool:
@@ -81,3 +82,15 @@ def stops_early(ticks: Sequence[Tick], text: LogText) -> bool:
             done, every = (int(text.printed([field])[-1].text) for field in (step, planned[0]))
             return 2 * done < every and len(ticks) >= len(text.lines[step.template]) - 1 > 0
     return False
+
+
+def adds_up_phases(ticks: list[Tick], timers: Timers) -> bool:
+    """Return whether unlike lines each add their own time to a total, which may end before the run does."""
+    if len({tick.field.template for tick in ticks}) < 3:
+        return False
+    fields = {tick.field for tick in ticks}
+    beside = {tick.line: tick.time_s for own in timers.values() for tick in own if tick.field not in fields}
+    return all(
+        math.isclose(later.time_s - earlier.time_s, beside.get(later.line, -1), abs_tol=0.01 * later.time_s)
+        for earlier, later in pairwise(ticks)
+    )

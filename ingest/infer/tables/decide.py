@@ -360,7 +360,7 @@ def _may_be_measured(column: ColumnFacts, plan: TablePlan, has_named: bool) -> b
         return False
     if column.header in plan.known_times and not has_named:
         return not column.looks_like_counts
-    is_total = column.has("total") and not timers.subject(column)
+    is_total = column.has("total") and not timers.subject(column) and (column.varies or plan.height < 3)
     is_numbered = bool(re.search(r"\d", column.title)) and not column.header.startswith("column_")
     if has_named:
         is_repetition = (

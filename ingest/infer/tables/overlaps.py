@@ -7,9 +7,22 @@ from perflake.ingest.infer.tables.plan import TablePlan
 
 def settle_overlaps(plan: TablePlan) -> None:
     """Give the counts the roles that their numbers allow."""
+    _drop_idle_counts(plan)
     _settle_ranks(plan)
     _settle_threads(plan)
     _settle_nodes_and_workers(plan)
+
+
+def _drop_idle_counts(plan: TablePlan) -> None:
+    """Set aside a fixed count: a loader's workers beside GPUs, or a machine's processors beside threads."""
+    ranks, threads, gpus, workers = map(plan.column_with, ("ranks", "threads", "gpus", "workers"))
+    idle = [workers] if gpus and gpus.varies else []
+    if ranks and threads and threads.varies and "processors" in ranks.words and "mpi" not in ranks.words:
+        idle += [ranks] if ranks.is_whole and ranks.levels[0] >= max(threads.levels, default=0) else []
+    for column in idle:
+        if column and not column.varies and column.header not in plan.stated:
+            plan.take_back(column)
+            plan.keep_as("context", column)
 
 
 def _settle_nodes_and_workers(plan: TablePlan) -> None:

@@ -59,7 +59,8 @@ def find_unit(plan: TablePlan, settings: TableSettings) -> None:
     unit = next(iter(units - {None}), None) or _unit_by_twin(timer, plan.columns)
     if unit is None:
         selected = [ColumnFacts(name, []) for names in plan.table.get("only", {}).values() for name in names]
-        beside = {timers.unit_of(c) for c in [*selected, *plan.columns] if _is_other_timer(c)} - {None}
+        others = [c for c in [*selected, *plan.columns] if _is_other_timer(c) and _may_share_unit(timer, c)]
+        beside = set(map(timers.unit_of, others)) - {None}
         unit = beside.pop() if len(beside) == 1 else plan.around.unit
         if unit:
             plan.findings.append(Finding("unit", unit, "another header, the title or the name says so"))
@@ -78,6 +79,14 @@ def _unit_by_twin(timer: ColumnFacts, columns: Sequence[ColumnFacts]) -> str | N
         if theirs and own and shares and isclose(median(shares) * theirs[0], own[0], rel_tol=0.01):
             return unit
     return None
+
+
+def _may_share_unit(timer: ColumnFacts, other: ColumnFacts) -> bool:
+    """Return False for one step's time, and for a phase whose numbers are larger than the whole run's."""
+    if other.has("step") and not timer.has("step"):
+        return False
+    is_a_part = other.has("phase") and not timers.subject(timer) and bool(other.cells)
+    return not is_a_part or median(ratios(other, timer) or [0]) <= 1
 
 
 def _is_other_timer(column: ColumnFacts) -> bool:

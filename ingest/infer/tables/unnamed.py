@@ -275,7 +275,7 @@ def _key_names(
         # Beside counts, any other key keeps its rows apart, whatever it is.
         if key in counts:
             names[key] = plan.around.counted or "workers"
-        elif key.counts_up and key.varies and 0.8 < (change or 1) < 1.25 and len(keys) > 1:
+        elif key.counts_up and key.varies and len(keys) > 1 and _changes_nothing(key, time, labels, change):
             names[key] = f"context.run{len(names)}"
         elif not key.varies or counts or (_is_size(plan, key, change) and not _levels_off(key, time, labels)):
             names[key] = "problem.size" + (str(sizes + 1) if sizes else "")
@@ -284,6 +284,15 @@ def _key_names(
             names[key] = f"problem.{key.header.replace('_', '')}"
     has_evidence = counts or counted or plan.around.holds == "times" or any(key.varies for key in keys)
     return names if has_evidence else {}
+
+
+def _changes_nothing(
+    key: ColumnFacts, time: ColumnFacts, labels: list[ColumnFacts], change: float | None
+) -> bool:
+    """Return whether a key may number runs. Two or three with unlike times may as well number algorithms."""
+    series = [one for one in series_along(key, time, labels) if min(one) > 0]
+    unlike = sum(max(one) > _UNLIKE * min(one) for one in series)
+    return 0.8 < (change or 1) < 1.25 and (len(key.levels) > 3 or 4 * unlike <= len(series))
 
 
 def _counts_workers(plan: TablePlan, key: ColumnFacts, time: ColumnFacts, labels: list[ColumnFacts]) -> bool:
