@@ -94,6 +94,9 @@ ONE_SERIES = {
     "the time in two units": {
         "r.csv": "threads,time,time_ms\n" + "".join(f"{w},{t},{t * 1e3:.0f}\n" for w, t in TIMES.items())
     },
+    "the time again, with units": {
+        "r.csv": "threads,time,time_ms\n" + "".join(f"{w},{t},{t * 1e3:.0f} ms\n" for w, t in TIMES.items())
+    },
     "times among sizes": {
         "r.csv": "threads,value,unit\n"
         + "".join(f"{w},{t * 1e3:.0f},ms\n{w},{w}00123,bytes\n" for w, t in TIMES.items())

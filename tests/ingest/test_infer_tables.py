@@ -631,6 +631,7 @@ def test_rows_of_other_inputs_are_not_pooled():
 def test_the_slowest_of_a_row_for_each_rank_is_the_run():
     text = "ranks,time\n1,8.0\n2,4.1\n2,4.2\n4,2.1\n4,2.3\n4,2.2\n4,2.0\n"
     assert runs(text) == [("ranks=1", 8.0), ("ranks=2", 4.2), ("ranks=4", 2.3)]
+    assert runs(text.replace("\n4,", "\n4.0,")) == runs(text)
 
 
 def test_a_row_for_each_of_ranks_times_threads_is_asked_about():

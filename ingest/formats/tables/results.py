@@ -208,7 +208,7 @@ def _ranks_in_turn(table: CellTable, header: str | None, labels: Labels) -> list
     seen: Counter[tuple[Any, ...]] = Counter()
     ranks: list[int | None] = []
     for cell, point in zip(table.cells(key), _points(labels, len(table.lines)), strict=True):
-        ranks.append(seen[point] % (label_names.count(cell) or 1))
+        ranks.append(seen[point] % (label_names.count(cell.removesuffix(".0")) or 1))
         seen[point] += 1
     return ranks
 

@@ -29,7 +29,8 @@ def inferred_header_for(table: CellTable, plans: Sequence[TablePlan]) -> list[st
     headers = set()
     for plan in plans:
         header = plan.table["header"]
-        if len(header) != len(table.headers):
+        # Only a table's own times can show that a column numbers repetitions.
+        if len(header) != len(table.headers) or any(name.startswith("context.run") for name in header):
             continue
         pairs = zip(plan.columns, table.columns, strict=False)
         keys = [(set(column.texts), set(own)) for column, own in pairs if column not in plan.timers]

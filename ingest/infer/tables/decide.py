@@ -100,7 +100,7 @@ def _wanted_cells(column: ColumnFacts) -> list[str]:
     if column.has("warmup") and all(map(is_flag, column.texts)):
         return [text for text in column.texts if not is_true(text)]
     if column.words in (("unit",), ("units",)):
-        of_time = [text for text in column.texts if text.lower() in ("time", *words.UNIT_WORDS)]
+        of_time = [text for text in column.texts if "".join(words.split(text)) in ("time", *words.UNIT_WORDS)]
         return of_time if len(of_time) < len(column.texts) else []
     names = [ColumnFacts(text, ["1.5"]) for text in column.texts]
     if all(len(name.words) == 1 and name.has("statistic") for name in names):

@@ -74,8 +74,9 @@ def find_unit(plan: TablePlan, settings: TableSettings) -> None:
 def _unit_by_twin(timer: ColumnFacts, columns: Sequence[ColumnFacts]) -> str | None:
     """Return the unit in which a timer's numbers are the times of another column, such as `time_ms`."""
     for column, unit in product(filter(_is_other_timer, columns), ("s", "ms", "us", "ns")):
-        theirs, own = to_si(timers.unit_of(column) or ""), to_si(unit)
-        shares = ratios(column, timer) if timers.unit_of(column) else []
+        stated = "s" if timers.has_own_units(column) else timers.unit_of(column)
+        theirs, own = to_si(stated or ""), to_si(unit)
+        shares = ratios(column, timer) if stated and column is not timer else []
         if theirs and own and shares and isclose(median(shares) * theirs[0], own[0], rel_tol=0.01):
             return unit
     return None
