@@ -59,7 +59,7 @@ def test_an_empty_lake_gives_no_error_and_no_made_up_row():
 
 
 @pytest.mark.parametrize(
-    "view", ["run_times", "speedups", "speedups_over('omp')", "scaling", "ablation", "quality"]
+    "view", ["run_times", "speedups", "speedups_over('omp')", "scaling", "ablation", "quality", "counters"]
 )
 def test_a_campaign_filter_reaches_every_scan(connection, view):
     [(_, plan)] = connection.execute(f"explain (format json) from {view} where campaign = 'after'").fetchall()

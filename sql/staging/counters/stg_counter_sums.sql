@@ -19,8 +19,12 @@ with readings as (
         end as way,
         1::bigint << (3 * event + way) as flag,
     from measurements
-    -- As two conditions these would join the scan, and a campaign's filter then no longer could.
-    where if(region is null, cardinality(problem), 1) = 0
+    -- The names of energy, memory traffic and floating-point work have `_` or `energy-`, and few others do.
+    -- As several conditions these would join the scan, and a campaign's filter then no longer could.
+    where if(
+        region is null and (event is not null or contains(metric, '_') or starts_with(metric, 'energy-')),
+        cardinality(problem), 1
+    ) = 0
 ),
 
 runs_summed as (
@@ -50,8 +54,6 @@ runs_summed as (
         count(scope) + count(offset_s) > 0 or bool_or(quality = 'damaged') is true as is_uneven,
         count(event) < count(*) as has_others,
     from readings
-    -- The names of energy, memory traffic and floating-point work are like these, and few others are.
-    where event is not null or contains(metric, '_') or starts_with(metric, 'energy-')
     group by campaign, run_id
 )
 
