@@ -51,7 +51,7 @@ def drop_second_clocks(results: Sequence[Result]) -> None:
             kept = max((0, 1), key=lambda side: _standing_of_a_clock([pair[side] for pair in alike]))
             for pair in alike:
                 second = pair[1 - kept]
-                if second.stated.ignore is None and not second.stated.metrics and not second.stated.columns:
+                if second.may_be_left_out:
                     second.change(ignore=f"it times the same run as {pair[kept].path}")
 
 
@@ -116,8 +116,7 @@ def drop_models(results: Sequence[Result]) -> None:
     """Set `ignore` on each file whose name says that its times were worked out, and not measured."""
     for result in results:
         phrase = words.split(basename(result.path))
-        is_free = result.stated.ignore is None and not result.stated.columns and not result.stated.metrics
-        if is_free and words.has(phrase, "model") and not words.has(phrase, "measured"):
+        if result.may_be_left_out and words.has(phrase, "model") and not words.has(phrase, "measured"):
             result.change(ignore="its name says that its times were not measured")
 
 
@@ -125,11 +124,9 @@ def drop_derived_twins(results: Sequence[Result]) -> None:
     """Set `ignore` on speedups_omp.csv beside timings_omp.csv, if both have the same header."""
     timed = {_without_kind(r.path): r for r in results if _is_called(r.path, "time", but="derived")}
     for result in results:
-        twin = (
-            timed.get(_without_kind(result.path)) if _is_called(result.path, "derived", but="time") else None
-        )
-        is_free = result.stated.ignore is None and not result.stated.columns and not result.stated.metrics
-        if twin and is_free and twin.reading.family == result.reading.family and result.reading.is_table:
+        is_derived = result.reading.is_table and _is_called(result.path, "derived", but="time")
+        twin = timed.get(_without_kind(result.path)) if is_derived else None
+        if twin and result.may_be_left_out and twin.reading.family == result.reading.family:
             result.change(ignore=f"its name says that it is derived from {twin.path}")
 
 

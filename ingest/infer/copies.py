@@ -209,7 +209,7 @@ def _exactness(result: Result) -> tuple[bool, int]:
 
 
 def _ignore(result: Result, original: str | None) -> None:
-    if original and result.stated.ignore is None and not result.stated.columns and not result.stated.metrics:
+    if original and result.may_be_left_out:
         result.change(ignore=original)
 
 

@@ -40,6 +40,11 @@ class Result:
         return bool(self.stated.layouts)
 
     @property
+    def may_be_left_out(self) -> bool:
+        """Return whether the user has said neither whether nor how the file is read."""
+        return self.stated.ignore is None and not self.stated.columns and not self.stated.metrics
+
+    @property
     def has_assumed_unit(self) -> bool:
         """Return whether its times may be in another unit than those of a sibling which names seconds."""
         return any("unit" in sentence or "seconds" in sentence for sentence in self.reading.settings.assumed)

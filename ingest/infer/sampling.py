@@ -24,6 +24,7 @@ from perflake.ingest.read.kinds import kind_of
 _ENOUGH_JOBS = 400
 _ENOUGH_PROFILES = 24  # their content gives no labels
 _MOST_SCRIPTS = 400
+_ROWS_COMPARED = 400
 _LONGEST_HEADING = 100
 _ROWS_FOR_A_RUN = 8  # with more, a timer's line is only a remark beside a table
 # Neither "Time: 1,511,900 us" nor "times=[8.2, 8.3]" is a header, though they have commas.
@@ -132,8 +133,9 @@ def _read_outputs(
 
 def _tables_in_long_logs(tables: Sequence[FileReading], samples: Sequence[Sample]) -> set[str]:
     """Return the paths of the logs that have room for the runs behind their table's rows."""
-    lines = {sample.path: sample.data.count(b"\n") for sample in samples if not is_surely_a_table(sample)}
-    return {table.path for table in tables if 3 < 3 * len(table.runs) < lines.get(table.path, 0)}
+    rows = {table.path: len(table.runs) for table in tables if len(table.runs) > 1}
+    texts = [sample for sample in samples if sample.path in rows and not is_surely_a_table(sample)]
+    return {text.path for text in texts if 3 * rows[text.path] < text.data.count(b"\n")}
 
 
 def _holds_means_of(table: FileReading, log: FileReading) -> bool:
@@ -142,7 +144,7 @@ def _holds_means_of(table: FileReading, log: FileReading) -> bool:
     for run in log.runs:
         by_point[point_of(run.labels)].append(run.time_s or 0.0)
     means = [fmean(times) for times in by_point.values() if len(times) > 1]
-    rows = table.runs[:_ENOUGH_JOBS]
+    rows = table.runs[:_ROWS_COMPARED]
     found = sum(any(math.isclose(mean, row.time_s or 0, rel_tol=1e-3) for mean in means) for row in rows)
     return 4 * found > 3 * len(rows)
 

@@ -74,7 +74,7 @@ class Sources:
         return stated[0] if len(stated) == len(found) == 1 else None
 
     @cached_property
-    def printed_unit(self) -> OuterUnit | None:
+    def unit_of_messages(self) -> OuterUnit | None:
         """The unit of messages such as "Time: %f ms", if all that have one agree and none writes a row."""
         found: dict[str | None, str] = {}
         for path, text in self._texts.items():

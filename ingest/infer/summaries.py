@@ -35,7 +35,7 @@ class _Repetitions(NamedTuple):
 def drop_summaries(results: Sequence[Result]) -> None:
     """Set `ignore` on each table with one row for a point whose repetitions are in other files."""
     used = [r for r in results if r.reading.runs and not r.reading.settings.ignore and not r.reading.question]
-    tables = [r for r in used if r.reading.is_table and _is_free(r) and _has_one_run_for_a_point(r)]
+    tables = [r for r in used if r.reading.is_table and r.may_be_left_out and _has_one_run_for_a_point(r)]
     if not tables or len({result.reading.family for result in used}) < 2:
         return
     by_workers = _repetitions_by_workers(used)
@@ -43,10 +43,6 @@ def drop_summaries(results: Sequence[Result]) -> None:
         source = _summarised(table, by_workers) or _named_source(table, by_workers)
         if source:
             table.change(ignore=f"it summarises the runs in {source.path}")
-
-
-def _is_free(result: Result) -> bool:
-    return result.stated.ignore is None and not result.stated.columns and not result.stated.metrics
 
 
 def _has_one_run_for_a_point(result: Result) -> bool:

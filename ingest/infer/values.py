@@ -81,6 +81,15 @@ def are_few_and_odd(texts: Collection[str]) -> bool:
     return len(numbers) < 4 and not all(_is_power_of_two(n - 1) for n in odd)
 
 
+def have_a_row_each(multiples: Collection[float], counts: Collection[float]) -> bool:
+    """Return whether each worker has rows of its own. `multiples` are each point's rows over its workers."""
+    if len(set(counts)) < 3 or not all(multiple % 1 == 0 for multiple in multiples):
+        return False
+    # Over a long series, some points may have been run once or twice more than others.
+    most = 3 if max(counts) >= 16 * min(counts) else 1
+    return max(multiples) <= most * min(multiples)
+
+
 def are_warps(texts: Collection[str]) -> bool:
     """Return whether values can be the threads of a GPU's block, and are many for a CPU's."""
     numbers = whole_numbers(texts)

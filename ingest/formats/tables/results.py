@@ -202,7 +202,7 @@ def _ranks_in_turn(table: CellTable, header: str | None, labels: Labels) -> list
     """Number the rows of each point from 0, and again after as many as the count under a header says."""
     if header is None:
         return None
-    key = next((own for own in table.headers if mapping_for(own, {header: ""})), None)
+    key = rows.own_header(table, header)
     if key is None:
         raise BadFile(f"`each_rank` names the column {header!r}, which the table lacks. Correct it")
     seen: Counter[tuple[Any, ...]] = Counter()

@@ -41,9 +41,14 @@ def selected(table: CellTable, only: Mapping[str, Sequence[str]]) -> CellTable:
     return table
 
 
+def own_header(table: CellTable, stated: str) -> str | None:
+    """Return the header that a setting names, as the table spells it."""
+    return next((own for own in table.headers if mapping_for(own, {stated: ""})), None)
+
+
 def last_of_each_run(table: CellTable, header: str | None) -> CellTable:
     """Return the table without the rows that a higher step follows, by the numbers under a header."""
-    key = next((own for own in table.headers if header and mapping_for(own, {header: ""})), None)
+    key = own_header(table, header) if header else None
     if key is None:
         return table
     steps = enumerate(values(list(map(quantity, table.cells(key))), "."))

@@ -128,8 +128,10 @@ def slots_of(shape: str, columns: Sequence[set[str]]) -> tuple[list[Slot], list[
 
 def _is_part_of_a_name(tokens: list[Token], at: int, slot: Slot, column: set[str]) -> bool:
     """Return whether a letter is too little beside one number or a few odd ones, as in p2p or ex39p."""
-    if len(column) > 1 or len(slot.word) > 1:
-        return len(slot.word) == 1 and values.are_few_and_odd(column)
+    if len(slot.word) > 1:
+        return False
+    if len(column) > 1:
+        return values.are_few_and_odd(column)
     is_inside = tokens[at].is_attached and at + 1 < len(tokens) and tokens[at + 1].is_attached
     is_in_a_word = is_inside and slot.word == "p" and not words.has([tokens[at - 1].text], "implementation")
     has_other_numbers = NUMBER in [token.text for token in (*tokens[at - 2 : at], *tokens[at + 1 : at + 3])]
@@ -211,9 +213,9 @@ def _belongs_to_next(tokens: list[Token], at: int, word: int, columns: dict[int,
     """Return whether a word that stands between two numbers goes with the second."""
     to_first, to_second = tokens[at + 1].is_attached, tokens[word + 1].is_attached
     before = tokens[at - 1].text if at else "/"
-    if to_first and to_second and _are_too_many(tokens[word].text, columns[at], columns[word + 1]):
-        return False
     if to_first and to_second:
+        if _are_too_many(tokens[word].text, columns[at], columns[word + 1]):
+            return False
         return tokens[at].is_attached and not (
             at > 1 and tokens[at - 2].text == NUMBER and not _leads(tokens, at)
         )

@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from itertools import pairwise
 
+from perflake.ingest.infer import values
 from perflake.ingest.infer.model import SampledRun
 from perflake.ingest.infer.results import workers_of
 
@@ -56,7 +57,4 @@ def _are_unlike_series(points: list[list[SampledRun]]) -> bool:
 def _has_a_row_for_each_worker(points: list[list[SampledRun]]) -> bool:
     counts = [workers_of(runs[0].labels) for runs in points]
     multiples = {len(runs) / count for runs, count in zip(points, counts, strict=True)}
-    # Over a long series, some points may have been run once or twice more than others.
-    most = 3 if max(counts, default=0) >= 16 * min(counts, default=1) else 1
-    are_whole = all(multiple % 1 == 0 for multiple in multiples)
-    return len(set(counts)) > 2 and are_whole and max(multiples) <= most * min(multiples)
+    return values.have_a_row_each(multiples, counts)

@@ -3,20 +3,18 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from perflake.ingest.infer import values
 from perflake.ingest.infer.tables.facts import ColumnFacts, points_by
 from perflake.ingest.infer.tables.plan import TablePlan
-
-_MOST_UNEVEN = 3  # Some points may have been run more often than others.
 
 
 def has_a_row_for_each(workers: ColumnFacts, labels: Sequence[ColumnFacts], plan: TablePlan) -> bool:
     """Return whether each point has a like multiple of its workers in rows."""
-    if not workers.is_whole or len(workers.levels) < 3 or workers.levels[0] < 1:
+    if not workers.is_whole or workers.levels[0] < 1:
         return False
     points = zip(plan.files, points_by(labels, plan.height), workers.levels_by_row, strict=True)
-    runs = [rows / (count or 1) for (_, _, count), rows in Counter(points).items()]
-    most = _MOST_UNEVEN if workers.levels[-1] >= 16 * workers.levels[0] else 1
-    return all(own.is_integer() for own in runs) and max(runs) <= most * min(runs)
+    multiples = [rows / (count or 1) for (_, _, count), rows in Counter(points).items()]
+    return values.have_a_row_each(multiples, workers.levels)
 
 
 def join_rows_of_ranks(plan: TablePlan) -> None:

@@ -136,7 +136,7 @@ def take_outer_units(plans: list[TablePlan], others: Sequence[Candidate]) -> Non
     for plan in used:
         timer = plan.timers[0]
         outer = by_timer[timer.header] or axis or sources.unit(f",{timer.header}", timer.is_whole)
-        outer = outer or sources.printed_unit
+        outer = outer or sources.unit_of_messages
         if outer and outer.unit != "s":
             plan.script = outer.path
             _take(plan, outer)
