@@ -163,7 +163,7 @@ def drop_slots_of_threaded_runs(results: Sequence[Result]) -> None:
             result.drop_label("ranks_per_node")
         wording = result.reading.wording
         has_only_slots = {"bsub", "sbatch"} & wording and _STARTS_RANKS.isdisjoint(wording)
-        if has_only_slots and {"ranks", "threads"} <= result.reading.roles.keys():
+        if has_only_slots and result.reading.has_requested_ranks and "threads" in result.reading.roles:
             result.drop_label("ranks")
 
 

@@ -96,6 +96,7 @@ class FileReading:
     last_step: int = 0  # at which its running total was read
     says_weak: bool = False  # its text speaks of weak scaling
     states_size: bool = False
+    has_requested_ranks: bool = False  # they are those that its job asked for
     maxima: tuple[str, ...] = ()  # the counts that it calls a maximum, which may be the machine's
     scripts: tuple[str, ...] = ()  # the other files that give some of its labels, or its unit
     hints: tuple[str, ...] = ()  # the words in it that name its variant or its program

@@ -114,6 +114,10 @@ ONE_SERIES = {
     "more tasks than ranks": logs("slurm-55{w}01.out", "#SBATCH --ntasks=48\nmpirun -np {w} ./a\nTime: {t}"),
     "more CPUs than threads": logs("slurm-55{w}01.out", "SLURM_CPUS_PER_TASK=48\nThreads: {w}\nTime: {t}"),
     "slots without MPI": logs("slurm-55{w}01.out", "#SBATCH -n 48\nOMP_NUM_THREADS={w} ./a\nTime: {t}"),
+    "a directive beside the program's ranks": logs(
+        "slurm-55{w}01.out",
+        "#SBATCH --time=10:00\nNumber of processes: {w}\nNumber of threads: 1\nTime: {t} s",
+    ),
     "what the machine has": {"out.log": lines("Found 2 GPUs\nomp_get_num_procs: 4\nThreads: {w}\nTime: {t}")},
     "the nodes of a search": {"out.log": lines("Threads: {w}\nVisited nodes: 1{w}\nTime: {t}")},
     "a loader's workers": {"r.csv": lines("{w},4,{t}", "gpus,num_workers,time\n")},

@@ -9,6 +9,7 @@ from perflake.ingest.infer.model import BLOCK_THREADS
 from perflake.vocabulary import WORKER_COUNTS
 
 LAUNCHERS = {"mpirun", "mpiexec", "srun", "aprun", "ibrun", "jsrun", "bsub", "sbatch"}
+DIRECTIVES = ("#SBATCH", "#BSUB", "#PBS")
 _RANKS = (("world", "size"), ("mpi", "size"), ("comm", "size"), ("comm", "sz"), ("task", "count"))
 _IDS = ("rank", "id", "tid", "myid", "myrank")
 _ORDINALS = ("number", "numero", "no", "nr", "num")
@@ -16,7 +17,7 @@ _LINKS = ("is", "to", "used", "count", "of", "de", "di")  # as in "a thread coun
 _WORLDS = {"simulation", "simulated", "game", "grid"}  # whose size is no number of ranks
 _PART_OF_ALL = re.compile(r" (?:out )?of 0 (?:available )?([^\W\d]+)")
 _NP = re.compile(r"(?i)(?<![a-z])np\W*$")  # and not the particles of "CaseNp"
-_REQUEST = re.compile(r"#(?:SBATCH|BSUB|PBS)|\W*(?:SLURM|PBS|LSB)_")
+_JOB_VARIABLE = re.compile(r"\W*(?:SLURM|PBS|LSB)_")
 _AXIS = re.compile(r"(?i)(?<![\w.])(?:n?p|n?procs?_?|n?ranks_?)[xyz]\s*[:=]?\s*$")
 
 
@@ -59,9 +60,14 @@ def is_on_offer(field: Field) -> bool:
     return is_found or not {"max", "gc"}.isdisjoint(field.key) or field.key[-3:] == ("get", "num", "procs")
 
 
+def is_requested(field: Field) -> bool:
+    """Return whether a count is in a job's directives or its scheduler's variables."""
+    return field.template.startswith(DIRECTIVES) or _JOB_VARIABLE.match(field.template) is not None
+
+
 def authority(field: Field) -> int:
     """Return how surely a count is the run's: its command says more than what its job asked for or had."""
-    if _REQUEST.match(field.template):
+    if is_requested(field):
         return 1
     if not LAUNCHERS.isdisjoint(words_in(field.before)):
         return 3

@@ -8,12 +8,12 @@ from collections.abc import Container
 from itertools import pairwise
 
 from perflake.ingest.infer import values, words
-from perflake.ingest.infer.logs.count_words import authority
+from perflake.ingest.infer.logs.count_words import DIRECTIVES, authority
 from perflake.ingest.infer.logs.fields import TITLE, Field, is_implementation, words_in
 from perflake.ingest.infer.logs.jobs import LogJob, TextLabel
 from perflake.ingest.infer.logs.meanings import meanings_of
 from perflake.ingest.infer.logs.roles import AXIS, PROCESS_GRID
-from perflake.ingest.infer.logs.scopes import DIRECTIVES, end_serial_section, scope_by_variant, settle_counts
+from perflake.ingest.infer.logs.scopes import end_serial_section, scope_by_variant, settle_counts
 from perflake.ingest.infer.logs.text import LogText, Printed
 from perflake.ingest.infer.model import BLOCK_THREADS
 

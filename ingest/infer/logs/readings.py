@@ -9,7 +9,7 @@ import msgspec
 
 from perflake.ingest.infer import commands, words
 from perflake.ingest.infer.logs import labels, remarks, rules, steps, timers, unnamed, verdicts
-from perflake.ingest.infer.logs.count_words import is_on_offer
+from perflake.ingest.infer.logs.count_words import is_on_offer, is_requested
 from perflake.ingest.infer.logs.fields import words_in
 from perflake.ingest.infer.logs.jobs import LogJob, TextLabel
 from perflake.ingest.infer.logs.wording import (
@@ -113,6 +113,7 @@ def _reading(
         for name, label in job.labels.items()
         if name in HARDWARE and (any(map(is_on_offer, label.fields)) or _are_the_machines(label, job))
     )
+    reading.has_requested_ranks = "ranks" in job.labels and any(map(is_requested, job.labels["ranks"].fields))
     reading.last_step = steps.last_step(job.main) if job.style == "cumulative" else 0
     text = "\n".join(job.main.lines).lower()
     reading.says_weak = "weak scaling" in text and "strong scaling" not in text

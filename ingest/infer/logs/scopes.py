@@ -6,11 +6,11 @@ from itertools import permutations, takewhile
 from operator import not_
 
 from perflake.ingest.infer import words
+from perflake.ingest.infer.logs.count_words import DIRECTIVES
 from perflake.ingest.infer.logs.fields import Field
 from perflake.ingest.infer.logs.jobs import LogJob, TextLabel
 from perflake.transforms.labels import count
 
-DIRECTIVES = ("#SBATCH", "#BSUB", "#PBS")
 _RULED = re.compile(r"\s*([-=#*]{2,}) ?\w.*?([-=#*]{2,})$")
 
 
