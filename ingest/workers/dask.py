@@ -1,5 +1,6 @@
 """Tasks on a Dask cluster. Its workers list folders, read and stage; this process plans and commits."""
 
+import logging
 import math
 import os
 import shutil
@@ -148,7 +149,7 @@ def on_slurm(
             scheduler_options=quiet | {"host": host},
             worker_extra_args=["--no-dashboard", "--dashboard-address", "127.0.0.1:0", *on_loopback],
         )
-        stack.enter_context(cluster)
+        stack.callback(_close_quietly, cluster)
         _test_submission(cluster.job_script())
         cluster.scale(jobs=workers)
         client = stack.enter_context(Client(cluster, set_as_default=False))
@@ -160,6 +161,16 @@ def on_slurm(
             )
             raise PerflakeError(f"no Dask worker started within {WAIT_S} s. {logs}".strip()) from error
         yield Dask(client, workers)
+
+
+def _close_quietly(cluster: Any) -> None:
+    """Cancel the jobs. Dask logs a traceback for a worker that is only just connecting, which is no fault."""
+    before = logging.root.manager.disable
+    logging.disable()
+    try:
+        cluster.close()
+    finally:
+        logging.disable(before)
 
 
 def _test_submission(script: str) -> None:

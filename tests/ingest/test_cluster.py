@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 import tarfile
 
 import pytest
@@ -82,3 +84,26 @@ def test_workers_on_slurm_from_a_machine_profile(results, lake, tmp_path, slurm,
     until(lambda: not os.popen("squeue -h").read())
     done = etl("ingest", results, "--on", "bad", "--listen", "127.0.0.1", cwd=tmp_path, timeout=400)
     assert (done.returncode, "partition" in done.stderr) == (2, True)
+
+
+# A connection that is dropped in mid-handshake at the moment when the scheduler stops listening.
+LATE_WORKER = """
+import socket
+from distributed.comm.tcp import TLSListener
+from perflake.ingest.workers.dask import on_slurm
+
+with on_slurm(1, ["--partition=gpu"], [], "1GB", 300, "127.0.0.1") as executor:
+    late = socket.create_connection(("127.0.0.1", executor._client.cluster.scheduler.port))
+    stop = TLSListener.stop
+    TLSListener.stop = lambda listener: (stop(listener), late.close())
+print("closed" if late.fileno() < 0 else "open")
+"""
+
+
+@pytest.mark.slow
+def test_a_worker_that_is_cancelled_while_it_connects_prints_nothing(tmp_path, slurm):  # noqa: F811
+    pytest.importorskip("dask_jobqueue")
+    done = subprocess.run(
+        [sys.executable, "-c", LATE_WORKER], cwd=tmp_path, capture_output=True, text=True, timeout=400
+    )
+    assert (done.returncode, done.stdout, done.stderr) == (0, "closed\n", "")
