@@ -28,14 +28,14 @@ _VAGUE = re.compile(r"problem\.(?:argument\d*|number\d*|size|n|(?:\w+_)?(?:t|nt|
 def find_unnamed_workers(results: Sequence[Result]) -> None:
     """Where no log names a count, take for it the one vague number that runs as counts do and is no size.
 
-    Where the logs name only ranks, such a number counts the threads of those whose paths say OpenMP.
+    Where the logs name only ranks, such a number counts threads if it is a `t`, or the paths say OpenMP.
     """
     logs = [result for result in results if not result.reading.is_table]
     named = {label for result in logs for run in result.runs() for label in run.labels if label in HARDWARE}
     if not named <= {"ranks", "nodes"}:
         return
     if named:
-        logs = [result for result in logs if not _THREADED.isdisjoint(words.split(result.path))]
+        logs = [r for r in logs if _THREADED & set(words.split(r.path)) or "problem.t" in r.reading.roles]
     label = "threads" if named else "workers"
     _align_serial_arguments(logs)
     counts = unnamed_counts(logs)
@@ -127,6 +127,24 @@ def _parted_by_times(runs: Sequence[SampledRun]) -> list[dict[str, str]]:
     counted = [run._replace(labels=run.labels | labels) for run, labels in zip(runs, parted, strict=True)]
     are_counts = "1" in texts and (values.look_like_counts(texts) or values.may_be_counts(texts))
     return parted if are_counts and median(gains(counted) or [1]) > _LEAST_GAIN else []
+
+
+def count_timed_ranks(results: Sequence[Result]) -> None:
+    """Where nothing states the workers, they are the ranks that each give a time, if those differ."""
+    numbered = [result for result in results if result.reading.timed_ranks]
+    if any(label in HARDWARE for result in numbered for run in result.runs() for label in run.labels):
+        return
+    counts = {ranks for result in numbered for ranks in result.reading.timed_ranks}
+    # Fewer may as well be those of one point, some of whose ranks died.
+    for result in numbered if len(counts) > 2 and 0 < 2 * min(counts) < max(counts) else ():
+        reading, texts = result.reading, list(map(str, result.reading.timed_ranks))
+        if len(set(texts)) == 1:
+            result.change(labels=reading.settings.labels | {"ranks": texts[0]})
+        else:
+            result.change(order=reading.settings.order | {"ranks": texts})
+        pairs = zip(reading.runs, texts, strict=True)
+        reading.runs = [run._replace(labels=run.labels | {"ranks": text}) for run, text in pairs]
+        result.findings.append(Finding.of_label("ranks", "the number of ranks that give a time"))
 
 
 def find_ranks_of_one_node(results: Sequence[Result]) -> None:

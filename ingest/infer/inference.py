@@ -145,7 +145,7 @@ class Inference:
         sibling = self._siblings.get((name.shape, name.ending))
         is_promised = any(label in HARDWARE for label in settings.labels) and not self._is_a_quiet_rank(name)
         if sibling and is_promised and sibling[0].metrics.get("time"):
-            return msgspec.structs.replace(settings, metrics={"time": sibling[0].metrics["time"]})
+            return msgspec.structs.replace(settings, metrics=sibling[0].metrics)
         return settings
 
     def _is_a_quiet_rank(self, name: Name) -> bool:

@@ -9,6 +9,7 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
+from perflake.ingest.formats.tables import workbook
 from perflake.ingest.infer import commands, logs, programs, words
 from perflake.ingest.infer.known import Known, known_in
 from perflake.ingest.infer.logs.text import lists_repetitions
@@ -21,6 +22,7 @@ from perflake.ingest.infer.tables.in_logs import is_surely_a_table
 from perflake.ingest.infer.values import HARDWARE
 from perflake.ingest.read.kinds import kind_of
 
+_ENDINGS_OF_TABLES = (".csv", ".tsv", ".json", ".jsonl", *workbook.SUFFIXES)
 _ENOUGH_JOBS = 400
 _ENOUGH_PROFILES = 24  # their content gives no labels
 _MOST_SCRIPTS = 400
@@ -82,9 +84,10 @@ def read_content(
         samples = [Sample(file.path, file.read(), file.stated) for file in job]
         job_scripts += [sample for sample in samples if kind_of(sample.path, sample.data) == "script"]
         outputs.append([s for s in samples if s.data and kind_of(s.path, s.data) in ("output", "binary")])
-    ruled = [list(map(programs.with_rules, job)) for job in outputs]
+    codes = programs.programs_of([sample for job in outputs for sample in job])
+    ruled = [[programs.with_rules(sample, codes) for sample in job] for job in outputs]
     readings = _read_outputs(ruled, job_scripts, [*scripts, *sources], all_read)
-    programs.state_rules(readings, [sample for job in outputs for sample in job])
+    programs.state_rules(readings, codes)
     return readings
 
 
@@ -193,7 +196,7 @@ def _may_be_prose(table: FileReading) -> bool:
     """Return whether a file may be a log whose lines only look like rows: no header names a time."""
     timers = [finding.text for finding in table.findings if finding.subject == "timer"]
     is_named = any(words.has(words.split(text), "time") and not _BEGUN_NUMBER.search(text) for text in timers)
-    return not is_named and not table.path.lower().endswith((".csv", ".tsv", ".xlsx", ".json", ".jsonl"))
+    return not is_named and not table.path.lower().endswith(_ENDINGS_OF_TABLES)
 
 
 def _stands_alone(found: Known) -> bool:

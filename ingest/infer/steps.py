@@ -89,6 +89,8 @@ def run_steps(campaign: str, files: Sequence[Candidate]) -> Inference:
     counts.drop_cpus_of_serial_runs(_with_runs(results))
     counts.give_serial_tables_one_worker(_with_runs(results))
     counts.find_unnamed_workers(_with_runs(results))
+    if len(jobs) == len(every_job):
+        counts.count_timed_ranks(_with_runs(results))
     counts.find_ranks_of_one_node(_with_runs(results))
     prune_labels(_with_runs(results))
     drop_copies(results)

@@ -407,7 +407,7 @@ def test_a_sheet_with_times_beside_and_above_speedups(ingested):
 def test_a_cut_workbook_is_refused_with_a_reason(ingested):
     lake = ingested({"r.xlsx": workbook(["threads", "time"], [1, 2.5])[:-100]})
     (source,) = rows(lake, "select status, message from sources")
-    assert source["status"] == "failed" and "not a whole xlsx" in source["message"]
+    assert source["status"] == "failed" and "not a whole workbook" in source["message"]
 
 
 WORDS = {

@@ -259,7 +259,7 @@ def _with_fixed_endings(values: pl.DataFrame) -> set[tuple[int, str]]:
 
 
 def _with_counts(runs: pl.DataFrame, remarks: list[Remark]) -> pl.DataFrame:
-    """Turn the counts into integers. One may be a grid of processes: `2 2 4` and `2x2x4` are 16."""
+    """Turn the counts into integers. One may be a grid: `2 2 4`, `2, 2, 4` and `2x2x4` are 16."""
     for name in (name for name in GIVEN_COUNTS if name in runs.columns):
         counts: dict[str, int | None] = {}
         for text in runs[name].drop_nulls().unique():
@@ -271,7 +271,7 @@ def _with_counts(runs: pl.DataFrame, remarks: list[Remark]) -> pl.DataFrame:
 
 
 def _count(text: str) -> int | None:
-    factors = text.replace("x", " ").split()
+    factors = text.replace("x", " ").replace(", ", " ").split()
     if not factors or not all(re.fullmatch("[0-9]{1,9}", factor) for factor in factors):
         return None
     if any(factor.startswith("0") for factor in factors[1:]):  # `1 024` is grouped, `0x10` is hexadecimal

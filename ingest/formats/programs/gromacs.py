@@ -39,6 +39,7 @@ _FACTS = {
     "first_step": r"(?:^  step: +|\(continuing from step )([1-9]\d*)",  # of a checkpoint
     "stopped": r"(Run time exceeded|Received the \w+ signal)",
 }
+_OUTPUT_NAME = re.compile(r"( -(?:deffnm|g|e|o|x|c|cpo)) [^\s-]\S*")
 _CONDITIONS = ("version", "precision", "cpu", "simd", "integrator", "dt")
 
 
@@ -136,9 +137,10 @@ def _store(execution: _Execution, results: Results) -> None:
 
 
 def _labels(facts: dict[str, str]) -> dict[str, Any]:
-    labels: dict[str, Any] = {
-        name: facts.get(name) for name in ("host", "nodes", "ranks", "threads", "command")
-    }
+    labels: dict[str, Any] = {name: facts.get(name) for name in ("host", "nodes", "ranks", "threads")}
+    command = facts.get("command", "")
+    # The names of its outputs tell no runs apart. Without -s, -deffnm names the input too.
+    labels["command"] = (_OUTPUT_NAME.sub(r"\1 *", command) if " -s " in command else command) or None
     labels |= {f"conditions.{name}": facts.get(name) for name in _CONDITIONS}
     if "gpus_per_node" in facts:
         labels["gpus"] = int(facts["gpus_per_node"]) * int(facts.get("nodes", 1)) or None

@@ -11,6 +11,7 @@ from perflake.ingest.formats.tables.cell_table import CellTable
 from perflake.ingest.formats.tables.cells import is_missing, is_number
 from perflake.ingest.formats.tables.frames import Gathered
 from perflake.ingest.formats.tables.headers import TIMERS, mapping_for, own_role
+from perflake.ingest.formats.tables.printed_rows import BARS
 from perflake.ingest.formats.tables.results import wide_labels
 from perflake.ingest.formats.tables.settings import TableSettings
 
@@ -80,7 +81,7 @@ def _is_results(file: File, table: CellTable, kind: str | None) -> bool:
     """
     if not table.has_header or table.is_printed:
         return False
-    if kind == separators.BARS and not file.path.lower().endswith(NAMED_AS_TABLES):
+    if kind == BARS and not file.path.lower().endswith(NAMED_AS_TABLES):
         return False  # A README's table repeats results that are among the files, or quotes someone else's.
     roles = {header: own_role(header) for header in table.own_headers}
     timers = [header for header, role in roles.items() if role in TIMERS]

@@ -8,7 +8,7 @@ import io
 import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, TypeGuard
 
 from perflake.errors import BadFile
 from perflake.ingest.formats.tables.cell_table import (
@@ -29,6 +29,7 @@ _MAX_DEPTH = 8
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 _ASIDE = r"(?:#|//|```)[^\n]*+"
 _OPENING = re.compile(rf"(?:\s|{_ASIDE})*+(\[?)(?:\s|{_ASIDE})*+\{{".encode())
+_MATRIX = re.compile(rb"\s*+\[\s*+\[\s*+[\d\"]")  # a list of rows
 _GAP = re.compile(rf"(?:[\s,\[\]]|{_ASIDE})*+")  # with the brackets of an array that was appended
 _LINE_OF_JSON = re.compile(rb'(?m)^[ \t]*\{"[^\n]*\},?[ \t]*$')
 _MAY_END_IN_A_COMMA = re.compile(rb",\s*+[]}]")
@@ -47,13 +48,17 @@ Record = dict[str, str]
 
 
 def is_json(data: bytes) -> bool:
-    """Return whether a file begins as JSON objects do, or has a line that is one among its first."""
+    """Return whether a file begins as JSON objects do, has one among its first lines, or lists rows."""
     head = data[:_PEEK_BYTES]
+    if _MATRIX.match(head) and b"{" not in head:
+        return _matrix(data) is not None
     return b"{" in head and bool(_OPENING.match(head) or _LINE_OF_JSON.search(head, 0, 2048))
 
 
 def read(data: bytes) -> list[CellTable]:
     """Return the one table of a file of JSON."""
+    if records := _matrix(data):
+        return [_table((1, record) for record in records)]
     opening = _OPENING.match(data[:_PEEK_BYTES])
     losses: list[str] = []
     if _MAY_END_IN_A_COMMA.search(data):  # A loop of printf leaves one after the last member.
@@ -65,6 +70,31 @@ def read(data: bytes) -> list[CellTable]:
     table = _table((line, record) for line, document in documents for record in _records(document))
     table.losses = losses
     return [table]
+
+
+def _matrix(data: bytes) -> list[Record] | None:
+    """Return the rows of a file that is one list of equally long lists."""
+    try:
+        rows = _DECODER.decode(data.decode()) if _MATRIX.match(data) else None
+    except (ValueError, RecursionError):
+        return None
+    if not _are_rows(rows):
+        return None
+    if any(map(is_number, map(_text, rows[0]))):
+        return _named_rows([f"column_{at}" for at in range(1, len(rows[0]) + 1)], rows)
+    return _named_rows(rows[0], rows[1:]) or None
+
+
+def _are_rows(value: Any) -> TypeGuard[list[list[Any]]]:
+    if not isinstance(value, list) or not all(isinstance(row, list) for row in value):
+        return False
+    are_cells = not any(isinstance(cell, dict | list) for row in value for cell in row)
+    return are_cells and len(set(map(len, value))) == 1 and len(value[0]) > 1
+
+
+def _named_rows(names: list[Any], rows: list[list[Any]]) -> list[Record]:
+    headers = distinct(map(_text, names))
+    return [dict(zip(headers, map(_text, row), strict=True)) for row in rows]
 
 
 def _is_document(data: bytes) -> bool:
@@ -117,6 +147,8 @@ def _records(value: Any, name: str = "", depth: int = 1) -> list[Record]:
         if _are_times(name, value):
             return [{name or VALUE: _text(entry)} for entry in value]
         return [{name or VALUE: _text(value)}]
+    if value.keys() - {"index"} == {"columns", "data"} and _is_split_frame(value["columns"], value["data"]):
+        return _named_rows(value["columns"], value["data"])
     if _are_columns(value):
         index = next(iter(value.values()))
         return [{key: _text(column[row]) for key, column in value.items()} for row in index]
@@ -128,6 +160,11 @@ def _records(value: Any, name: str = "", depth: int = 1) -> list[Record]:
     if name not in MAP_LABELS and _has_values_as_keys(value):
         return _keyed_records(value, name, depth)
     return _member_records(value, name, depth)
+
+
+def _is_split_frame(names: Any, rows: Any) -> bool:
+    """Return whether these are a frame as pandas writes it with `orient="split"`."""
+    return isinstance(rows, list) and bool(rows) and _are_rows([names, *rows])
 
 
 def _are_columns(members: dict[str, Any]) -> bool:

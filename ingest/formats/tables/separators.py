@@ -1,6 +1,5 @@
 """The tables of a text file, whose cells may be separated by any of several characters or by spaces."""
 
-import io
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
@@ -11,27 +10,26 @@ from perflake.ingest.formats.tables import finder, strips
 from perflake.ingest.formats.tables.block import Row, Stretch, TooManyCells
 from perflake.ingest.formats.tables.cell_table import CellTable, Points
 from perflake.ingest.formats.tables.cells import is_number
-from perflake.transforms.numbers import read_duration
+from perflake.ingest.formats.tables.printed_rows import (
+    BARS,
+    BRACKETS,
+    GAPS,
+    LATEX,
+    SPACES,
+    is_aligned,
+    printed_rows,
+    sure_separator,
+)
 
 HEAD_BYTES = 1 << 18
 MARKDOWN_RULE = re.compile(rb"(?m)^(?=[^\n|]*\|)(?=[^\n-]*-)[ |:+-]+$")
 DELIMITERS = ("\t", ";", ",", "|")
-BARS = "bars"  # Markdown, and tables drawn with lines
-GAPS = "gaps"  # two or more spaces, so that a cell may hold one
-SPACES = "spaces"
 
 _HEAD_ROWS = 120
 _STRETCH_ROWS = 500
 _POINTS: dict[str, Points] = {",": "decimal", ";": "unknown"}
 _SEP_LINE = re.compile(rb'"?sep=([^\n"])', re.IGNORECASE)
-_ROW_WITH_REMARK = re.compile(r"\s*\d[^#]*\s(?=#(?!\d|[A-Z/0]+[!?]|N/A))")
-_ROW_WITH_COLONS = re.compile(rb" *\d+ ?: *[\w.+-]+ *")
 _ALIGNED_BY_SPACES = re.compile(rb"(?m)^\d[^\n]*?(?:  | \t|\t )[\d#-]")
-_GAP = re.compile(r"\s{2,}|\t|(?<=\d{4}) (?=-?\d+\.\d)")  # A long number may leave only one space.
-_EMPHASIS = re.compile(r"^(\*\*?|__|`)(.+)\1$")
-_UNIT_AFTER_SPACE = re.compile(
-    r"(?<=\S) (?=[(\[][^\s()\[\]]+[)\]](?:\s|$))|(?<=\d) (?=(?:[mµun]?s|sec)(?:\s|$))"
-)
 
 
 def separator_of(data: bytes, is_known: Callable[[str], bool]) -> str | None:
@@ -39,8 +37,8 @@ def separator_of(data: bytes, is_known: Callable[[str], bool]) -> str | None:
     if stated := _SEP_LINE.match(data):
         return stated[1].decode(errors="replace")
     head = data[:HEAD_BYTES]
-    if _has_colons(head):
-        return ":"
+    if sure := sure_separator(head):
+        return sure
     candidates = [delimiter for delimiter in DELIMITERS if delimiter.encode() in head]
     if b"\t\t" in head and _is_padded_with_tabs(head):
         candidates.remove("\t")
@@ -53,19 +51,6 @@ def separator_of(data: bytes, is_known: Callable[[str], bool]) -> str | None:
     scores = {separator: _score(head, separator, is_known) for separator in candidates}
     best = max(scores, key=scores.__getitem__)
     return best if any(scores[best]) else None
-
-
-def _has_colons(head: bytes) -> bool:
-    """Return whether all lines are such as `4: 2.46`, and are no durations such as `4:02.46`."""
-    if not _ROW_WITH_COLONS.match(head):
-        return False
-    lines = [line for line in head.split(b"\n", _HEAD_ROWS)[:-1] if line.strip()]
-    are_rows = all(map(_ROW_WITH_COLONS.fullmatch, lines))
-    return (
-        are_rows
-        and len(lines) > 2
-        and not all(read_duration(line.decode().strip()) is not None for line in lines)
-    )
 
 
 def _is_padded_with_tabs(head: bytes) -> bool:
@@ -91,8 +76,8 @@ def _score(head: bytes, separator: str, is_known: Callable[[str], bool]) -> tupl
         numbers = [count // 2 for count in numbers]  # These commas are decimal marks.
     named = sum(count for count, table in zip(numbers, tables, strict=True) if table.has_header)
     # Spaces also stand beside commas and inside cells, so a delimiter that fits a header wins over them.
-    is_aligned = _is_printed(separator) or (separator == "\t" and _ALIGNED_BY_SPACES.search(head))
-    return (known, named > 0 and not is_aligned, sum(numbers) + named, len(tables) > 0)
+    by_spaces = is_aligned(separator) or (separator == "\t" and _ALIGNED_BY_SPACES.search(head))
+    return (known, named > 0 and not by_spaces, sum(numbers) + named, len(tables) > 0)
 
 
 def _begins_with_bars(table: CellTable) -> bool:
@@ -104,7 +89,7 @@ def read(data: bytes, separator: str, is_known: Callable[[str], bool]) -> list[C
     tables = _tables(data, separator, is_known)
     for table in tables:
         table.points = _POINTS.get(separator, "likely")
-        table.is_printed = _is_printed(separator)
+        table.is_printed = is_aligned(separator)
     return tables
 
 
@@ -113,7 +98,7 @@ def _tables(
 ) -> list[CellTable]:
     if separator in DELIMITERS and strips.has_header_twice(_each_row(data, separator), is_known):
         return strips.tables_of(list(islice(_each_row(data, separator), most_rows)), is_known)
-    return finder.tables_of(islice(_rows(data, separator), most_rows), is_known, _is_printed(separator))
+    return finder.tables_of(islice(_rows(data, separator), most_rows), is_known, is_aligned(separator))
 
 
 def _each_row(data: bytes, delimiter: str) -> Iterator[Row]:
@@ -121,13 +106,9 @@ def _each_row(data: bytes, delimiter: str) -> Iterator[Row]:
         yield from row.singly() if isinstance(row, Stretch) else [row]
 
 
-def _is_printed(separator: str) -> bool:
-    return separator in (GAPS, SPACES)
-
-
 def _rows(data: bytes, separator: str) -> Iterator[Row | Stretch]:
-    if separator in (BARS, GAPS, SPACES):
-        return _printed_rows(data, separator)
+    if separator in (BARS, LATEX, BRACKETS, GAPS, SPACES):
+        return printed_rows(data, separator)
     return _delimited_rows(data, separator)
 
 
@@ -171,26 +152,3 @@ def _swallows_rows(cells: list[str], delimiter: str) -> bool:
 def _has_row(cell: str, delimiter: str) -> bool:
     later_lines = cell.split("\n")[1:]
     return any(delimiter in line and any(map(is_number, line.split(delimiter))) for line in later_lines)
-
-
-def _printed_rows(data: bytes, separator: str) -> Iterator[Row]:
-    for number, line in enumerate(io.BytesIO(data), 1):
-        is_last = not line.endswith(b"\n")
-        text = line.decode(errors="replace").removesuffix("\n")
-        if "#" in text and separator != BARS and (remarked := _ROW_WITH_REMARK.match(text)):
-            text = remarked[0]
-        cells = split_printed(text.strip(), separator)
-        is_open = is_last and not text.endswith(("|", "│", " "))
-        yield Row(number, cells, " " if separator != BARS else "|", is_last, is_open)
-
-
-def split_printed(text: str, separator: str) -> list[str]:
-    """Return the cells of a line of a table that was printed for people."""
-    if separator == GAPS:
-        return _GAP.split(text)
-    if separator == SPACES:
-        return [cell.replace("\0", " ") for cell in _UNIT_AFTER_SPACE.sub("\0", text).split()]
-    cells = re.split(
-        r"(?<!\\)\|", text.replace("│", "|").replace("┃", "|").removeprefix("|").removesuffix("|")
-    )
-    return [_EMPHASIS.sub(r"\2", cell.strip()).replace("\\|", "|") for cell in cells]

@@ -1,11 +1,12 @@
-"""The tables on the sheets of an xlsx workbook."""
+"""The tables on the sheets of an xlsx or OpenDocument workbook."""
 
 import io
 import warnings
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, time, timedelta
-from typing import Any
+
+from python_calamine import CalamineWorkbook
 
 from perflake.errors import BadFile
 from perflake.ingest.formats.tables import strips
@@ -13,7 +14,7 @@ from perflake.ingest.formats.tables.block import Row
 from perflake.ingest.formats.tables.cell_table import MAX_COLUMNS, CellTable
 
 MAGIC = b"PK\x03\x04"
-SUFFIXES = (".xlsx", ".xlsm")
+SUFFIXES = (".xlsx", ".xlsm", ".ods")
 _MOST_UNPACKED_BYTES = 256 << 20
 
 
@@ -28,31 +29,39 @@ def read(data: bytes, is_known: Callable[[str], bool]) -> list[CellTable]:
 
 
 def _sheets(data: bytes) -> list[tuple[str, list[Row]]]:
-    import openpyxl  # Importing it takes 200 ms.
-
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            unpacked = sum(
-                member.file_size for member in archive.infolist() if member.filename.endswith("xml")
-            )
-        if unpacked > _MOST_UNPACKED_BYTES:
+            sizes = {member.filename: member.file_size for member in archive.infolist()}
+        if sum(size for name, size in sizes.items() if name.endswith("xml")) > _MOST_UNPACKED_BYTES:
             raise BadFile("the workbook holds more than 256 MiB of cells. Save its sheets as CSV")
-        with warnings.catch_warnings(action="ignore"):  # They are about styles that it does not know.
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
-            return [(sheet.title, list(_rows(sheet))) for sheet in book.worksheets]
+        return _ods_sheets(data) if "content.xml" in sizes else _xlsx_sheets(data)
     except BadFile:
         raise
-    except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.
-        raise BadFile(
-            f"it is not a whole xlsx workbook ({str(error)[:100]}). Save or copy it again"
-        ) from None
+    except Exception as error:  # The libraries pass on whatever their zip and XML readers raise.
+        raise BadFile(f"it is not a whole workbook ({str(error)[:100]}). Save or copy it again") from None
 
 
-def _rows(sheet: Any) -> Iterator[Row]:
+def _xlsx_sheets(data: bytes) -> list[tuple[str, list[Row]]]:
+    """calamine reads these too, but refuses some that Excel has saved, for the dates of their zip entries."""
+    import openpyxl  # Importing it takes 200 ms.
+
+    with warnings.catch_warnings(action="ignore"):  # They are about styles that it does not know.
+        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # Some programs state a wrong size.
+        return [(sheet.title, list(_rows(sheet.iter_rows(values_only=True)))) for sheet in book.worksheets]
+
+
+def _ods_sheets(data: bytes) -> list[tuple[str, list[Row]]]:
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names]
+    return [(sheet.name, list(_rows(sheet.to_python(skip_empty_area=False)))) for sheet in sheets]
+
+
+def _rows(lines: Iterable[Sequence[object]]) -> Iterator[Row]:
     """Yield the rows that are not empty, and one empty row for each gap between them."""
-    sheet.reset_dimensions()  # Some programs state a wrong size.
     after_gap = True
-    for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
+    for line, values in enumerate(lines, 1):
         cells = [_text(value) for value in values[:MAX_COLUMNS]]
         if any(cells) or not after_gap:
             yield Row(line, cells)

@@ -213,7 +213,19 @@ def _style(job: LogJob) -> tuple[str, dict[int, str]]:
                     return style, indexes
                 # A rule's ranks begin at 0. Others can be joined only where they are those of one run.
                 return ("each" if len(set(indexes.values())) == len(indexes) else "unclear"), indexes
+    if all(timer.numbered == "rank" for timer in job.choice.variants) and len(ticks) > 1:
+        return _style_with_a_master(job, ticks)
     return _style_without_indexes(job, ticks)
+
+
+def _style_with_a_master(job: LogJob, ticks: list[timers.Tick]) -> tuple[str, dict[int, str]]:
+    """Where one rank prints "master" for its number, no rule can tell where a run ends."""
+    fields = {index_field(tick, "rank", "thread") for tick in ticks}
+    if None not in fields or len(fields) == 1:
+        return _style_without_indexes(job, ticks)
+    numbers = {value.line: value.text for value in job.main.printed(list(filter(None, fields)))}
+    indexes = {tick.line: numbers.get(tick.line, "0") for tick in ticks}
+    return ("each" if len(set(indexes.values())) == len(ticks) else "unclear"), indexes
 
 
 def _style_without_indexes(job: LogJob, ticks: list[timers.Tick]) -> tuple[str, dict[int, str]]:

@@ -1,5 +1,6 @@
 """Chooses among a timer's own readings and its statistics: mean, median, least and most."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from statistics import median
@@ -7,7 +8,7 @@ from statistics import median
 from perflake.ingest.infer import words
 from perflake.ingest.infer.logs.fields import Field
 from perflake.ingest.infer.logs.roles import Timer
-from perflake.ingest.infer.logs.statistics import LARGEST, are_over_ranks
+from perflake.ingest.infer.logs.statistics import EXTREMES, LARGEST, are_over_ranks
 from perflake.ingest.infer.logs.text import LogText
 from perflake.ingest.infer.logs.timers import (
     PART,
@@ -16,13 +17,19 @@ from perflake.ingest.infer.logs.timers import (
 )
 
 _LOGS_LOOKED_AT = 8
+_RANKS_IN_A_PATH = re.compile(r"(?i)(?<![a-z])(?:np|mpi|ranks?)[-_=]*\d|\d[-_]?ranks")
 _SPREADS = ("std", "stddev", "stdev", "sd", "deviation", "variance")
 
 
 def only_slowest_over_ranks(timers: Timers, texts: Sequence[LogText]) -> Timers:
     """Where the statistics are over ranks, keep only the maximum: a run waits for its slowest rank."""
     slowest = {timer._replace(statistic=None) for timer in timers if timer.statistic in LARGEST}
-    if slowest and any(map(are_over_ranks, texts[:_LOGS_LOOKED_AT])):
+    # Of repetitions, a program prints the mean too.
+    has_only_extremes = all(timer.statistic in (None, *EXTREMES) for timer in timers)
+    if slowest and any(
+        are_over_ranks(text) or (has_only_extremes and _RANKS_IN_A_PATH.search(text.path))
+        for text in texts[:_LOGS_LOOKED_AT]
+    ):
         return {
             timer: ticks
             for timer, ticks in timers.items()

@@ -84,6 +84,8 @@ def _variants(timers: Timers, texts: Sequence[LogText]) -> dict[str, Timers]:
     compares = any(words.has(words_in(template), "derived") for template in texts[0].lines)
     if has_total and not compares and _is_sum(unnamed, list(by_name.values())):
         return {}
+    if _are_negligible(list(by_name.values()), unnamed):
+        return {}
     has_other = not all(timer.is_total for timer in unnamed)
     if len(by_name) == 1 and has_other and words.has(names[0], "serial"):
         return by_name | {"parallel": unnamed}
@@ -119,6 +121,15 @@ def _is_the_other_variant(unnamed: Timers, named: Timers) -> bool:
 def _is_sum(totals: Timers, parts: list[Timers]) -> bool:
     whole = max(total_s(ticks) for ticks in totals.values())
     return sum(max(map(total_s, own.values())) for own in parts) <= 1.05 * whole
+
+
+def _are_negligible(named: list[Timers], unnamed: Timers) -> bool:
+    """Return whether timers such as "cpu topology gathered" are as nothing beside the log's wall clock."""
+    walls = [
+        total_s(ticks) for t, ticks in unnamed.items() if rank_of(t) <= PLAIN and words.has(t.plain, "wall")
+    ]
+    are_remarks = all(timer.subject for own in named for timer in own)
+    return are_remarks and 20 * sum(max(map(total_s, own.values())) for own in named) < max(walls, default=0)
 
 
 def _without_script_total(timers: Timers, logs: int, is_sweep: bool) -> Timers:
@@ -186,7 +197,7 @@ def _longer_totals(wholes: list[Timer], timers: Timers, ranks: dict[Timer, int])
 def _among_wholes(wholes: list[Timer], timers: Timers) -> tuple[list[Timer], str]:
     wholes = [timer for timer in wholes if not _is_beside_a_clock(timer, wholes, timers)]
     # A scheduler's or a script's clock counts whole seconds, and takes in more than the program.
-    wholes = [timer for timer in wholes if min(tick.resolution_s for tick in timers[timer]) < 1] or wholes
+    wholes = [timer for timer in wholes if not all(map(_counts_whole_seconds, timers[timer]))] or wholes
     wholes = [timer for timer in wholes if timers[timer][0].field.key[-2:] not in _OF_ALL_WORKERS] or wholes
     wholes = [t for t in wholes if not any(_is_process_time(timers[t], timers[other]) for other in wholes)]
     wholes = [t for t in wholes if not any(_is_in_milliseconds(timers[t], timers[other]) for other in wholes)]
@@ -216,6 +227,13 @@ def _among_wholes(wholes: list[Timer], timers: Timers) -> tuple[list[Timer], str
     if any(_outlasts(timer, best, timers) for timer in timers):
         return [], ""
     return [best], "it is named total" if best.is_total else "the other timers name parts, or are shorter"
+
+
+def _counts_whole_seconds(tick: Tick) -> bool:
+    has_exponent = (
+        tick.field.kind == "number" and "e" in tick.field.template[tick.field.start : tick.field.end].lower()
+    )
+    return tick.resolution_s >= 1 and not has_exponent  # 4.44e+02 has only been rounded
 
 
 def _is_beside_a_clock(timer: Timer, wholes: list[Timer], timers: Timers) -> bool:

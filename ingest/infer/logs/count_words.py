@@ -10,6 +10,9 @@ from perflake.vocabulary import WORKER_COUNTS
 
 LAUNCHERS = {"mpirun", "mpiexec", "srun", "aprun", "ibrun", "jsrun", "bsub", "sbatch"}
 DIRECTIVES = ("#SBATCH", "#BSUB", "#PBS")
+_LAUNCHER = re.compile(rf"(?i)(?<![a-z])(?:{'|'.join(sorted(LAUNCHERS))})(?![a-z])")
+# A path that is no option's value, unless another program follows a colon.
+_PROGRAM = re.compile(r" (?:[^\s-]\S*|\S+=\S+|-\w+0) \.{0,2}/(?!.* : )")
 _RANKS = (("world", "size"), ("mpi", "size"), ("comm", "size"), ("comm", "sz"), ("task", "count"))
 _IDS = ("rank", "id", "tid", "myid", "myrank")
 _ORDINALS = ("number", "numero", "no", "nr", "num")
@@ -18,16 +21,14 @@ _WORLDS = {"simulation", "simulated", "game", "grid"}  # whose size is no number
 _PART_OF_ALL = re.compile(r" (?:out )?of 0 (?:available )?([^\W\d]+)")
 _NP = re.compile(r"(?i)(?<![a-z])np\W*$")  # and not the particles of "CaseNp"
 _JOB_VARIABLE = re.compile(r"\W*(?:SLURM|PBS|LSB)_")
-_AXIS = re.compile(r"(?i)(?<![\w.])(?:n?p|n?procs?_?|n?ranks_?)[xyz]\s*[:=]?\s*$")
+_AXIS = re.compile(r"(?i)(?<![\w.])(?:n?p|npe|n?procs?_?|n?ranks_?)[xyz]\s*[:=]?\s*$")
 
 
 def count_or_index(field: Field, key: tuple[str, ...], earlier: dict[Field, Meaning]) -> Meaning | None:
-    line = words_in(field.before)
-    if re.search(r"(?:^|\s)--?(?:np|n|ntasks)[ =]?$", field.before) and (
-        LAUNCHERS & set(line) or key[-1] != "n"
-    ):
+    is_the_launchers = _is_of_a_launcher(field)
+    if re.search(r"(?:^|\s)--?(?:np|n|ntasks)[ =]?$", field.before) and (is_the_launchers or key[-1] != "n"):
         return Meaning("count", "ranks")
-    if LAUNCHERS & set(line) and field.before.endswith((" -N ", " -c ")):
+    if is_the_launchers and field.before.endswith((" -N ", " -c ")):
         return Meaning("count", "nodes" if field.before.endswith("N ") else "threads")
     if in_a_fraction := _in_a_fraction(field, key, earlier):
         return in_a_fraction
@@ -54,6 +55,12 @@ def count_or_index(field: Field, key: tuple[str, ...], earlier: dict[Field, Mean
     return _count(key, field)
 
 
+def _is_of_a_launcher(field: Field) -> bool:
+    """Return whether a number follows a launcher's name, and not yet that of the program which it starts."""
+    launchers = list(_LAUNCHER.finditer(field.before))
+    return bool(launchers) and not _PROGRAM.search(field.before, launchers[-1].end())
+
+
 def is_on_offer(field: Field) -> bool:
     """Return whether a count is as in "Max threads: 8", "Found 2 GPUs" or "omp_get_num_procs: 4"."""
     is_found = field.key[-1:] in (("found",), ("has",), ("detected",))
@@ -69,7 +76,7 @@ def authority(field: Field) -> int:
     """Return how surely a count is the run's: its command says more than what its job asked for or had."""
     if is_requested(field):
         return 1
-    if not LAUNCHERS.isdisjoint(words_in(field.before)):
+    if _is_of_a_launcher(field):
         return 3
     return 0 if is_on_offer(field) or "processors" in field.key else 2
 

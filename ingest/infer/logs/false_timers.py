@@ -68,7 +68,9 @@ def _adds_up(total: Timer, timers: Timers, is_sweep: bool) -> bool:
 
 
 def _sums_workers(own: list[Tick], theirs: list[Tick]) -> bool:
-    is_called = "all" in own[0].field.key and words.label_of(own[0].field.key) in WORKER_COUNTS
+    is_called = (
+        bool({"all", "across"} & set(own[0].field.key)) and words.label_of(own[0].field.key) in WORKER_COUNTS
+    )
     shares = [whole.time_s / one.time_s for whole, one in zip(own, theirs, strict=True)]
     # On one worker they are equal. Without such a run, any large share is near a whole number.
     are_counts = min(shares) < 1.02 and all(math.isclose(s, round(s), rel_tol=0.01) for s in shares)

@@ -91,6 +91,16 @@ def index_field(tick: Tick, *names: str) -> Field | None:
     return None
 
 
+def timed_ranks(job: LogJob) -> tuple[int, ...]:
+    """Return how many ranks give a time in each run, or 0 if one is missing. It is empty if none does."""
+    fields = {index_field(tick, "rank") for mark in job.marks for tick in mark.ticks}
+    if not fields or None in fields or not job.main.is_whole:
+        return ()
+    numbers = {value.line: int(value.text) for value in job.main.printed(list(filter(None, fields)))}
+    runs = [{numbers[tick.line] for tick in mark.ticks} for mark in job.marks]
+    return tuple(len(ranks) if max(ranks) + 1 == len(ranks) else 0 for ranks in runs)
+
+
 def timer_labels(choice: Choice, timer: Timer, as_regions: bool) -> dict[str, str]:
     """Return the labels that a timer's own words give its runs."""
     variant, part = choice.variants[timer], choice.parts.get(timer)

@@ -302,13 +302,18 @@ def _telling_headings(printed: list[Printed], job: LogJob) -> list[Printed]:
 def _one_for_each_run(printed: list[Printed], lines: list[int], leads: bool, role: str) -> bool:
     """Return whether most runs have at most one value. A run that failed leaves a second to the next."""
     stretches: dict[int, set[str]] = defaultdict(set)
+    last: dict[int, str] = {}
     for value in printed:
         position = (bisect_left if leads else bisect_right)(lines, value.line)
         stretches[position].add(value.text)
+        last[position] = value.text
     # A summary below some runs may state their value again, above that of the next ones.
     for earlier, position in pairwise(sorted(stretches)) if leads and role != "count" else ():
         if len(stretches[position] - stretches[earlier]) == 1:
             stretches[position] -= stretches[earlier]
+    for position in stretches if leads and role == "count" else ():
+        if len(stretches[position]) > 1 and last[position] != "1":
+            stretches[position].discard("1")  # A serial tool has prepared the run.
     crowded = sum(
         len(texts) > 1 for position, texts in stretches.items() if position < len(lines) or not leads
     )

@@ -13,6 +13,7 @@ from perflake.ingest.infer.logs.time_words import clock_after, timer_meaning, un
 _ROW_OF_NUMBERS = re.compile(r"(?:\s+-?0\.0(?:[eE][-+]0)?){4}|^(?:\s*0\s){4}")  # as in a profile or a matrix
 _ARRANGEMENTS = ("grid", "geometry", "topology", "layout", "mesh", "decomposition", "dims")
 _ARGUMENTS = re.compile(r"(?:^\++|[$%>]) (?:.* )?\.{1,2}/\S+(?: (?:-?0[.0]*|[^\s-]\S*))* $")
+_SINGULARS: dict[tuple[str, ...], str] = {("gpu",): "gpus", ("mpi", "pe"): "ranks"}
 _HYBRID = re.compile(r"(?i)0 MPI ?[x×*+/,] ?0 (?:OpenMP|OMP)\b")
 _LIST = re.compile(r"(?:,? 0){5}")  # such as the first elements of a result
 _SOURCE_FILE = re.compile(r"\w\.(?:[ch](?:pp|xx)?|cc|cuh?|[fF]0?|py|rs|go|java|jl):$")  # before a line number
@@ -204,7 +205,7 @@ def _by_suffix(field: Field, suffix: tuple[str, ...]) -> tuple[Meaning | None, i
         return Meaning("outcome"), used
     if _HYBRID.search(field.template) and suffix[:1] in (("mpi",), ("omp",), ("openmp",)):
         return Meaning("count", words.COUNT_HINTS[suffix[0]]), 1
-    label = words.label_of(phrase) or ("gpus" if phrase == ("gpu",) else None)
+    label = words.label_of(phrase) or _SINGULARS.get(phrase[:2])
     if (
         label in ("ranks", "workers")
         and suffix[used:] == ("each",)

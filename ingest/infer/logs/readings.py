@@ -11,7 +11,7 @@ from perflake.ingest.infer import commands, words
 from perflake.ingest.infer.logs import labels, remarks, rules, steps, timers, unnamed, verdicts
 from perflake.ingest.infer.logs.count_words import is_on_offer, is_requested
 from perflake.ingest.infer.logs.fields import words_in
-from perflake.ingest.infer.logs.jobs import LogJob, TextLabel
+from perflake.ingest.infer.logs.jobs import LogJob, TextLabel, timed_ranks
 from perflake.ingest.infer.logs.wording import (
     findings_of,
     question_of,
@@ -114,6 +114,7 @@ def _reading(
         if name in HARDWARE and (any(map(is_on_offer, label.fields)) or _are_the_machines(label, job))
     )
     reading.has_requested_ranks = "ranks" in job.labels and any(map(is_requested, job.labels["ranks"].fields))
+    reading.timed_ranks = timed_ranks(job)
     reading.last_step = steps.last_step(job.main) if job.style == "cumulative" else 0
     text = "\n".join(job.main.lines).lower()
     reading.says_weak = "weak scaling" in text and "strong scaling" not in text

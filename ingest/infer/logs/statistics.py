@@ -10,6 +10,7 @@ from perflake.ingest.infer.logs.text import LogText
 # What may stand between two of the numbers: punctuation, a unit, or a count or a rank in brackets.
 _BETWEEN = re.compile(r"(?: ?[mµun]?s(?:ec)?\b)?(?: ?[(\[]0[)\]])?[\s,;/|.…-]+")
 LARGEST = frozenset(("max", "maximum", "slowest", "worst", "massimo", "maximo"))
+EXTREMES = LARGEST | {"min", "minimum"}
 _LINES_OF_A_TABLE = 60
 
 
@@ -61,7 +62,7 @@ def _row_of(timer: Field) -> list[Field]:
 
 
 def _names_extremes(phrase: tuple[str, ...]) -> bool:
-    return not LARGEST.isdisjoint(phrase) and len(words.only(phrase, "statistic")) > 1
+    return not EXTREMES.isdisjoint(phrase) and len(words.only(phrase, "statistic")) > 1
 
 
 def _header_above(timer: Field, text: LogText) -> tuple[str, ...]:

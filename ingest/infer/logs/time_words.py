@@ -25,6 +25,8 @@ _BOXED_CELLS = re.compile(r"(?:\| *0\.0 *){4}\|")
 _SCALED_UNIT = re.compile(r"[(\[](?:[x×*] ?)?0(?:\^|e)-0 ?s(?:ec)?[)\]]")
 _TERSE_COUNT = re.compile(r"(?i)\b(?:n?p|nt|n?procs|n?threads|ranks|workers) ?[=:] ?0\b")
 _NEXT_RESULT = re.compile(r"(?i)\s*\w+\s+(?:speed-?up|efficiency|rate|throughput|[gm]flops)\s+0")
+_DATE_AT = re.compile(r"0([-/.])\w+\1[0],? at $")
+_NEXT_OF_A_SIMULATION = re.compile(r"(?i)[,;]?\s+(?:dt|t_?(?:stop|lim|end|max|final))\s*[:=]")
 _ONE_STEP = re.compile(r"(?i)\b0 (?:time ?)?(?:step|iteration)\b|/ ?(?:time ?)?(?:step|iter)")
 
 
@@ -50,6 +52,8 @@ def unit_after(field: Field, suffix: tuple[str, ...]) -> str | None:
         return words.unit_of(words.split(spread[1]))
     if field.kind != "number" or not suffix or re.match(r"[a-z]+0", field.after):  # 2s2 is an orbital
         return None
+    if re.match(r"\s*\w+/\w+\s*[:=]", field.after):
+        return None  # the name of the next number, as `seconds/ns` is
     if suffix[0] == "min" and not re.match(r"(?i)\s*min\s*(?:[:=]|0|max)", field.after):
         return "min"
     if suffix == ("m",) and words.has(field.key, "time") and not field.is_whole:
@@ -110,7 +114,14 @@ def _may_be_a_duration(field: Field) -> bool:
         return False
     if _NOT_A_DURATION.match(field.after) and not _OUT_OF.fullmatch(text + field.after.partition("0")[0]):
         return False
-    return not _is_in_a_list(field) and not _is_in_groups(field)
+    return not (_is_in_a_list(field) or _is_in_groups(field) or _is_another_clock(field))
+
+
+def _is_another_clock(field: Field) -> bool:
+    """Return whether a number is the time of day in "Run on 1/2/2025 at 10:00:25", or a simulation's."""
+    if field.kind == "duration":
+        return _DATE_AT.search(field.before) is not None
+    return field.key == ("time",) and _NEXT_OF_A_SIMULATION.match(field.after) is not None
 
 
 def _is_in_a_list(field: Field) -> bool:
@@ -219,7 +230,7 @@ def _unit_in_key(field: Field, key: tuple[str, ...]) -> str | None:
         return None
     per = PER_STEP.search(field.before)
     if per and words.has(words.split(per[1]), "time"):  # as in "Runtime/ms"
-        return words.unit_of(words.split(per[2]))
+        return "min" if per[2] == "min" else words.unit_of(words.split(per[2]))
     if per:
         return words.unit_of(words.split(per[1])) if words.has(words.split(per[2]), "step") else None
     unit = words.unit_of(key)
@@ -228,7 +239,11 @@ def _unit_in_key(field: Field, key: tuple[str, ...]) -> str | None:
     if re.search(r"[\[(]h[\])][\s:=]*$", field.before) and words.has(key, "time"):
         return "h"
     bracketed = re.search(r"(?:[\[(][^\W\d]+[\])]|_[mnu]s|(?:^|\W)t_\w+_s)[\s:=.]*$", field.before)
-    if unit and (words.has(key, "time", "total", "work") or bracketed or _is_called_by_unit(field, key)):
+    # A lone letter early in a long name, as in `tl-s advance loop`, is a part of that name.
+    is_of_work = words.has(key, "total", "work") and words.unit_of(
+        w for w in key if len(w) > 1 or w in key[-2:]
+    )
+    if unit and (words.has(key, "time") or is_of_work or bracketed or _is_called_by_unit(field, key)):
         return None if re.search(r"\w\(s\)", field.before) and not words.has(key, "time") else unit
     return None
 
@@ -253,6 +268,8 @@ def identity(line: tuple[str, ...], told: tuple[str, ...], indexes: list[str], b
         for word in words.without(unique, *_SAYS_NOTHING, *IMPLEMENTATIONS)
         if word not in words.COUNT_WORDS and word not in words.UNIT_WORDS and len(word.encode()) > 1
     )
+    if subject in (("master",), ("root",)) and words.has(unique, "rank"):
+        subject, indexes = (), [*indexes, "rank"]  # "on master processor", where the others have numbers
     index: Literal["rank", "step", "repetition", None] = None
     is_of_one = bool({"per", "each", "one", "single"} & set(told)) or bool(_ONE_STEP.search(before))
     if "step" in indexes or (words.has(line, "step", "work") and not words.has(told, "total") and is_of_one):

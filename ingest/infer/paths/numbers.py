@@ -104,6 +104,8 @@ class PathNumbers:
             slot.word in ("job", "slurm", "jobid") and min(numbers, default=0) > 99
         ):
             column.label = INCIDENTAL
+        elif _is_a_release(column):
+            column.label = WORD
         elif slot.label == "nodes" and slot.word == "node" and not slot.is_suffix and numbers[0] > 2:
             column.label = INCIDENTAL  # a host's name
         elif slot.label == "repetition":
@@ -406,6 +408,12 @@ def _follows_a_name(column: PathColumn) -> bool:
     is_first = len(word) > 1 and all(f"/{word}{NUMBER}" in f"/{shape.lower()}" for shape in column.places)
     is_a_setting = words.has([word], "size", "option", "knob", "variant", "input", "step", "limited")
     return (is_first or len(word) > 3) and not column.slot.is_suffix and not is_a_setting
+
+
+def _is_a_release(column: PathColumn) -> bool:
+    """Return whether a number completes a product's name, as in gcc-8.3, intel-2019 and RTX_2080."""
+    is_named = all(words.has([word], "product") for word in column.slot_words) and not column.slot.is_suffix
+    return is_named and all(re.fullmatch(r"\d+\.\d+|20[0-3]\d|\d{2,3}0", text) for text in column.texts)
 
 
 def _run_as_counts(texts: set[str]) -> bool:

@@ -10,7 +10,7 @@ from perflake.ingest.infer import values, words
 NUMBER, DATE = "\0", "\1"
 
 _ENDING = re.compile(
-    r"(?i)(?:\.(?:[oe]\d+(?:[.-]\d+)?|out|err|stdout|stderr|log|txt|dat|[ct]sv|jsonl?|xlsx|md|sh|ncu-rep))+$"
+    r"(?i)(?:\.(?:[oe]\d+(?:[.-]\d+)?|out|err|stdout|stderr|log|txt|dat|[ct]sv|jsonl?|xlsx|ods|md|sh|ncu-rep))+$"
 )
 _DATE = re.compile(
     r"(?<!\d)(?:20[0-3]\d([-_.:]?)(?:0[1-9]|1[0-2])\1[0-3]\d|[0-3]\d([-_.])[0-3]\d\2(?:20[0-3]\d))"
@@ -25,6 +25,8 @@ _DATE = re.compile(
     r"(?:(?:[-_ ]at)?[-_ ][0-2]\d[-_:.]?[0-5]\d(?:[-_:.]?[0-5]\d)?(?:[AP]M)?)?(?!\d)"
 )
 _MAY_HOLD_A_DATE = re.compile(r"20|[: ]|\d[ap]m|\d[A-Z][a-z]{2}\d|\d{6}[-_T]\d{6}")
+# What Slurm puts for `%j.%N`: a job's id, and a host such as exp-1-23 or a4u23n11.
+_HOST = re.compile(r"(?<=\d{5}\.)[a-z]+-?\d+(?:[a-z-]\d+)+(?=\.|$)")
 _NUMBER = re.compile(
     r"((?<![^\W_])(?=[a-f]*\d)(?=\d*[a-f])[a-f\d]{7,64}(?![^\W_])"  # a hash
     r"|(?<![^\W_])[A-Z2-7]{32,64}(?![^\W_])"  # one in base 32, as Triton names its caches
@@ -96,9 +98,20 @@ def name_of(path: str) -> Name:
     stem, ending = stem_and_ending(path)
     if _MAY_HOLD_A_DATE.search(stem):  # the full pattern is slow
         stem = _DATE.sub(DATE, stem)
-    stem = words.counts_in_digits(stem)
+    stem = words.counts_in_digits(_HOST.sub(_without_host, stem) if "." in stem else stem)
     parts = _NUMBER.split(stem)
     return Name(NUMBER.join(parts[::2]), tuple(parts[1::2]), ending.rstrip("0123456789.-"))
+
+
+def _without_host(name: re.Match[str]) -> str:
+    """Return a name as it is if all of its words may label a run, as in n2t4."""
+    are_labels = all(
+        word.isdigit()
+        or word in (*words.COUNT_HINTS, *words.COUNT_WORDS, "x")
+        or words.has([word], "size", "option")
+        for word in words.split(name[0])
+    )
+    return name[0] if are_labels else DATE
 
 
 def slots_of(shape: str, columns: Sequence[set[str]]) -> tuple[list[Slot], list[str]]:
@@ -214,7 +227,7 @@ def _belongs_to_next(tokens: list[Token], at: int, word: int, columns: dict[int,
     to_first, to_second = tokens[at + 1].is_attached, tokens[word + 1].is_attached
     before = tokens[at - 1].text if at else "/"
     if to_first and to_second:
-        if _are_too_many(tokens[word].text, columns[at], columns[word + 1]):
+        if _are_too_many(tokens[word].text, columns[at], columns[word + 1]) or _ends_in_a_count(tokens, word):
             return False
         return tokens[at].is_attached and not (
             at > 1 and tokens[at - 2].text == NUMBER and not _leads(tokens, at)
@@ -244,6 +257,13 @@ def _belongs_to_next(tokens: list[Token], at: int, word: int, columns: dict[int,
         and second[0] <= 64
         and (first_is_named or is_better or not first or not 0 < first[0] <= 64)
     )
+
+
+def _ends_in_a_count(tokens: list[Token], word: int) -> bool:
+    """Return whether the number after a count's word has a word of its own, as in on2nodes40cores."""
+    own, _, following, *rest = [token.text for token in tokens[word : word + 4]] + ["/"]
+    is_last = rest[:1] != [NUMBER] and following in words.COUNT_WORDS and tokens[word + 2].is_attached
+    return is_last and own in words.COUNT_WORDS
 
 
 def _are_too_many(word: str, first: set[str], second: set[str]) -> bool:

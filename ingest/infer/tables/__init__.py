@@ -18,8 +18,8 @@ from perflake.ingest.formats.tables.headers import mapping_for, own_role
 from perflake.ingest.formats.tables.settings import TableSettings, for_table
 from perflake.ingest.infer import words
 from perflake.ingest.infer.model import Candidate, FileReading, Sample
-from perflake.ingest.infer.tables import across, decide, steps, unnamed
-from perflake.ingest.infer.tables.borrowing import header_for, inferred_header_for
+from perflake.ingest.infer.tables import across, decide, quantities, steps, unnamed
+from perflake.ingest.infer.tables.borrowing import header_for, inferred_header_for, lacks_only_the_count
 from perflake.ingest.infer.tables.counts import label_in
 from perflake.ingest.infer.tables.evidence import times_known_from
 from perflake.ingest.infer.tables.in_logs import is_a_log, is_surely_a_table, may_hold_a_table, real_tables
@@ -153,6 +153,12 @@ def _plans_of(files: list[_File], by_name: bool) -> dict[Hashable, TablePlan]:
     for family_key, plan in plans.items():
         if (plan.question or not plan.timers) and (known_times := times_known_from(settled, plan)):
             plans[family_key] = _plan_timers(families[family_key], known_times)
+    unnamed_plans = [plan for plan in plans.values() if plan.is_unnamed and plan.timers][:_MOST_LENDERS]
+    for family_key, plan in plans.items():
+        if not plan.timers and not plan.question and lacks_only_the_count(plan, unnamed_plans):
+            family = families[family_key]
+            family.around = family.around._replace(holds="times")
+            plans[family_key] = _plan_timers(family)
     return plans
 
 
@@ -192,7 +198,7 @@ def _join_family(
     around = surroundings_of(table, sample.path, file.is_mixed, file.comments)
     try:
         table = reader.reshaped(table, settings)
-        is_sideways = not settings.transposed and not settings.header and decide.is_sideways(table)
+        is_sideways = not settings.transposed and not settings.header and quantities.is_sideways(table)
         table = table.transposed() if is_sideways else table
     except BadFile:
         return None
@@ -250,7 +256,7 @@ def _plan_rows(family: _Family, known_times: frozenset[str], settings: TableSett
     plan = plan_of(family.tables)
     if _is_foreign(plan) and not plan.stated:
         return plan
-    only = settings.only or decide.rows_to_select(plan)
+    only = settings.only or quantities.rows_to_select(plan)
     tables = [rows.as_runs(table, replace(settings, only=only)) for table in family.tables]
     plan = plan_of(tables)
     if not plan.height:
@@ -266,10 +272,7 @@ def _plan_rows(family: _Family, known_times: frozenset[str], settings: TableSett
         if column.varies and not column.is_numeric and _names_the_files(column.cells, plan, family):
             plan.keep_as("context", column)
     if only:
-        plan.table["only"] = only
-        for column in plan.free:
-            if column.header in only and not column.varies:
-                plan.keep_as("context", column)
+        quantities.state_selection(plan, only)
     if family.is_sideways:
         plan.table["transposed"] = True
     plan.known_times = known_times

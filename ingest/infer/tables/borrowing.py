@@ -41,6 +41,17 @@ def inferred_header_for(table: CellTable, plans: Sequence[TablePlan]) -> list[st
     return list(headers.pop()) if len(headers) == 1 else None
 
 
+def lacks_only_the_count(plan: TablePlan, timed: Sequence[TablePlan]) -> bool:
+    """Return whether rows without a header are a timed table's but for its workers, as serial ones are."""
+    own = [set(column.texts) for column in plan.columns[:-1] if column.varies]
+    return plan.around.holds == "unknown" and any(
+        len(other.counts) == 1
+        and len(other.columns) == len(plan.columns) + 1
+        and any(set(column.texts) in own for column in other.problem)
+        for other in timed
+    )
+
+
 def _columns(table: CellTable) -> list[ColumnFacts]:
     pairs = zip(table.headers, table.columns, strict=True)
     return [ColumnFacts(header, cells[:_ROWS_COMPARED]) for header, cells in pairs]

@@ -102,12 +102,25 @@ def find_worded(plan: TablePlan) -> None:
 
 
 def _find_gpus_of_one_node(plan: TablePlan) -> None:
-    nodes = plan.column_with("nodes")
-    if plan.column_with("gpus") or (nodes and nodes.levels != [1]):
+    """Find the GPUs of each node: they are called so, or are fewer than the nodes in some row."""
+    nodes, gpus = plan.column_with("nodes"), plan.column_with("gpus")
+    called = [c for c in plan.free if c.words[-3:] in (("gpus", "per", "node"), ("gpu", "per", "node"))]
+    column = gpus or next((column for column in called if column.is_whole), None)
+    if column is None or column.header in plan.stated:
         return
-    for column in plan.free:
-        if column.is_whole and words.without(column.words, "filler")[:3] == ("gpus", "per", "node"):
-            plan.give(column, "gpus", "workers")
+    is_spread = nodes is not None and nodes.levels != [1]
+    if gpus and not (nodes and min(ratios(gpus, nodes), default=1) < 1):
+        return
+    if gpus:
+        plan.take_back(gpus)
+    has_ranks = any(map(plan.column_with, ("ranks", "ranks_per_node", "workers")))
+    if has_ranks and (is_spread or not column.varies):
+        plan.keep_as("options", column)
+    elif is_spread:
+        plan.give(column, "ranks_per_node", "workers", "they are the GPUs of each node")
+        plan.assumed.append(f"{column.header!r} counts the GPUs of each node, and each has one rank")
+    else:
+        plan.give(column, "gpus", "workers")
 
 
 def _trust_total(plan: TablePlan) -> None:

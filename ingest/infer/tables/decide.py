@@ -8,7 +8,6 @@ from perflake.ingest.formats.tables import cells as numbers
 from perflake.ingest.formats.tables import json_rows
 from perflake.ingest.formats.tables.cell_table import CellTable
 from perflake.ingest.formats.tables.headers import TIMERS, mapping_for, own_role
-from perflake.ingest.formats.tables.outcomes import is_flag, is_true
 from perflake.ingest.formats.tables.results import wide_labels
 from perflake.ingest.formats.tables.settings import TableSettings
 from perflake.ingest.infer import words
@@ -31,6 +30,7 @@ from perflake.ingest.infer.tables.facts import (
 from perflake.ingest.infer.tables.in_cells import find_counts_in_cells
 from perflake.ingest.infer.tables.numbered_columns import with_siblings
 from perflake.ingest.infer.tables.plan import Surroundings, TablePlan
+from perflake.ingest.infer.tables.quantities import rows_are_times
 from perflake.ingest.infer.tables.rank_rows import join_rows_of_ranks
 from perflake.ingest.infer.tables.units import doubt_about_unit, find_unit
 from perflake.vocabulary import TEXT_LABELS, WORKER_COUNTS
@@ -70,58 +70,6 @@ def plan_of(
         elif role and role not in (*TIMERS, *WORKER_COUNTS, *plan.roles.values()):
             plan.give(column, role)
     return plan
-
-
-def rows_to_select(plan: TablePlan) -> dict[str, list[str]]:
-    """Return the `only` that selects the whole run's time, where each phase or metric has a row."""
-    for column in plan.free:
-        if wanted := _wanted_cells(column):
-            return {column.header: wanted}
-        if column.is_numeric or not column.varies:
-            continue
-        names = [ColumnFacts(text, ["1.5"]) for text in column.texts[:200]]
-        names_timers = sum(name.has("time") for name in names) > max(1, len(names) / 3)
-        if not (column.says("phase_column") or names_timers):
-            continue
-        has_value = any(other.says("value") and other.is_numeric for other in plan.free)
-        if has_value:
-            names = [name for name in names if timers.may_be_times(name) and timers.is_named_time(name)]
-        whole = [name for name in timers.best_statistics(names) if not timers.subject(name)]
-        totals = [name for name in whole if name.has("total")] or (whole if has_value else [])
-        if len(totals) == 1:
-            return {column.header: [totals[0].header]}
-    return {}
-
-
-def _wanted_cells(column: ColumnFacts) -> list[str]:
-    """Return the cells that mark the real runs, in a column of warm-ups, units or statistics."""
-    if not column.varies or len(column.texts) > 12:
-        return []
-    if column.has("warmup") and all(map(is_flag, column.texts)):
-        return [text for text in column.texts if not is_true(text)]
-    if column.words in (("unit",), ("units",)):
-        of_time = [text for text in column.texts if "".join(words.split(text)) in ("time", *words.UNIT_WORDS)]
-        return of_time if len(of_time) < len(column.texts) else []
-    names = [ColumnFacts(text, ["1.5"]) for text in column.texts]
-    if all(len(name.words) == 1 and name.has("statistic") for name in names):
-        return [name.header for name in timers.best_statistics(list(filter(timers.may_be_times, names)))][:1]
-    return []
-
-
-def is_sideways(table: CellTable) -> bool:
-    """Return whether a table's first column holds its headers, as in `threads,1,2,4` above `time,8,4,2`."""
-    first, *others = (ColumnFacts(header, table.cells(header)) for header in table.own_headers)
-    if not others or first.is_numeric or len(first.texts) < len(table.lines) or len(table.lines) > 64:
-        return False
-    if set(others[0].cells) <= {"=", ":"}:
-        return False  # These are lines of a name and its value.
-    names = [ColumnFacts(text, ["1.5"]) for text in first.texts]
-    has_timer = any(name.has("time") and timers.may_be_times(name) for name in names)
-    if not table.has_header or (len(others) == 1 and others[0].says("value")):
-        names_count = any(counts.label_in(name.words) for name in names)
-        return (has_timer and not table.is_printed) or (names_count and len(others) > 1)
-    is_numbered = all(numbers.is_number(other.header) for other in others)
-    return is_numbered and bool(counts.label_in(first.words) or first.has("size") or has_timer)
 
 
 def find_timers(plan: TablePlan, settings: TableSettings) -> None:
@@ -293,7 +241,7 @@ def _confirm(plan: TablePlan, speedups: list[ColumnFacts], evidence: str) -> Non
     if plan.question:
         return
     if not plan.is_named and not all(map(_is_plainly_the_whole_time, plan.timers)):
-        evidence = evidence_of_times(plan, speedups)
+        evidence = "the rows' names say so" if rows_are_times(plan) else evidence_of_times(plan, speedups)
         if not evidence:
             plan.ask(plan.timers, "No header says that a column is a time. The candidates are")
             if not may_scale_across_files(plan):

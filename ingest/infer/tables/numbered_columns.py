@@ -142,8 +142,10 @@ def _meaning(
         return "repetition"
     if stem[-1:] in (("v",), ("version",)):
         return None
+    # In `mpi opt 16` the word names an optimised variant, and the number is no level of optimisation.
+    settings = words.without(stem, "implementation") if max(levels, default=0) > 3 else stem
     for kind, prefix in (("option", "options"), ("size", "problem")):
-        if name := words.only(stem, kind):
+        if name := words.only(settings, kind):
             return f"{prefix}.{name[0]}"
     is_part = bool(_series_name(stem, keep_hints=False)) and not has_peers
     if counts_up and (is_part or plan.counts or len(levels) < 3):
@@ -184,7 +186,8 @@ def _series_name(stem: tuple[str, ...], keep_hints: bool) -> str:
     name = [
         word
         for word in name
-        if word not in HEADER_WORDS["counter"] and not words.has([word], "size", "option")
+        if words.has([word], *IMPLEMENTATIONS)
+        or not (word in HEADER_WORDS["counter"] or words.has([word], "size", "option"))
     ]
     if not keep_hints:
         name = [word for word in name if word not in words.COUNT_HINTS or words.has([word], *IMPLEMENTATIONS)]

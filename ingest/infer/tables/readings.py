@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from perflake.errors import BadFile
 from perflake.ingest.formats.tables import reader
 from perflake.ingest.formats.tables.cell_table import CellTable
-from perflake.ingest.formats.tables.headers import own_role
+from perflake.ingest.formats.tables.headers import RANK, own_role
 from perflake.ingest.formats.tables.results import run_rows
 from perflake.ingest.infer import words
 from perflake.ingest.infer.model import FileReading, Finding, Sample, SampledRun
@@ -71,10 +71,20 @@ def reading_of(
     reading.is_summary = all(plan.is_summary for plan in used)
     reading.has_foreign_header = all(map(_is_foreign, used))
     reading.runs = _runs(sample, tables, reading.settings)
+    reading.timed_ranks = _timed_ranks(tables, used, len(reading.runs))
     if not sample.stated.repeated and (doubt := doubt_about(reading.runs)):
         reading.settings = replace(reading.settings, unsettled=doubt)
         reading.is_particular = True
     return reading
+
+
+def _timed_ranks(tables: list[CellTable], plans: list[TablePlan], runs: int) -> tuple[int, ...]:
+    """Return the ranks of each run, where all runs of a file's one table have a row for the same ranks."""
+    rank = plans[0].column_with(RANK)
+    if len(tables) > 1 or not rank or rank.header not in tables[0].headers:
+        return ()
+    cells = tables[0].cells(rank.header)
+    return (len(set(cells)),) * runs if len(set(cells)) * runs == len(cells) else ()
 
 
 def _with_guesses_open(plans: dict[int, TablePlan]) -> dict[int, TablePlan]:

@@ -1,6 +1,7 @@
 """What a table's captions, title and path say about its values. The nearest that says something decides."""
 
 import re
+from itertools import filterfalse
 from pathlib import PurePosixPath
 from typing import Literal
 
@@ -10,6 +11,7 @@ from perflake.ingest.infer.stated_units import unit_in_name, unit_in_remarks
 from perflake.ingest.infer.tables.facts import HEADER_WORDS, IMPLEMENTATIONS, ColumnFacts, among, is_on_gpu
 from perflake.ingest.infer.tables.plan import Surroundings
 
+_SETTING = re.compile(r"[\w.]+ ?= ?[\d. ]+")  # as `amr.ref_ratio = 4`, which says nothing of the table
 _MOST_SPEEDUP = 500
 _SERIAL = (("seq",), ("serial",), ("sequential",))
 _COUNT_WITHOUT_NUMBER = {"omp": "threads", "openmp": "threads", "mpi": "ranks"}
@@ -58,7 +60,7 @@ def _cannot_be_speedups(table: CellTable) -> bool:
 
 def _holds(texts: list[str], ruled_out: str | None) -> Literal["times", "other", "unknown"]:
     unsaid = ("perf", "performance", "error", "temp", *(HEADER_WORDS[ruled_out] if ruled_out else ()))
-    for text in texts:
+    for text in filterfalse(_SETTING.fullmatch, texts):
         text_words = [word for word in words.split(text) if word not in unsaid]
         is_time, is_other = (
             words.has(text_words, "time") or bool(unit_in_name(text)),

@@ -13,9 +13,11 @@ from perflake.ingest.infer.plots import axis_unit
 from perflake.ingest.infer.printed_units import printed_unit
 from perflake.ingest.infer.readmes import readme_unit
 from perflake.ingest.infer.source_units import Sources
+from perflake.ingest.infer.stated_units import unit_in_name
 from perflake.ingest.infer.tables import timers
 from perflake.ingest.infer.tables.facts import ColumnFacts, is_quotient, ratios
 from perflake.ingest.infer.tables.plan import TablePlan
+from perflake.ingest.infer.tables.quantities import names_of_rows
 from perflake.transforms.units import to_si
 
 NO_UNIT = Finding("unit", "seconds, assumed", "the table names none")
@@ -31,6 +33,8 @@ def doubt_about_unit(plan: TablePlan, headers: str, speedups: list[ColumnFacts])
             f"The unit of {headers} is scaled. "
             'State it in perflake.toml, as in columns = { "HEADER" = "time (ms)" }'
         )
+    if len(_units_of_rows(plan)) > 1:
+        return f"The rows under {headers} name different units. Give them a column `unit`"
     if timers.may_be_minutes(plan.timers[0], plan.columns) and not plan.around.unit:
         return (
             f"{headers} may be minutes, or the least of several times. "
@@ -56,7 +60,7 @@ def find_unit(plan: TablePlan, settings: TableSettings) -> None:
         return
     if plan.column_with("unit") or all(map(timers.has_own_units, plan.timers)):
         return
-    unit = next(iter(units - {None}), None) or _unit_by_twin(timer, plan.columns)
+    unit = next(iter(units - {None} or _units_of_rows(plan)), None) or _unit_by_twin(timer, plan.columns)
     if unit is None:
         selected = [ColumnFacts(name, []) for names in plan.table.get("only", {}).values() for name in names]
         others = [c for c in [*selected, *plan.columns] if _is_other_timer(c) and _may_share_unit(timer, c)]
@@ -69,6 +73,13 @@ def find_unit(plan: TablePlan, settings: TableSettings) -> None:
         plan.assumed.append(_SECONDS_ASSUMED)
     else:
         _state_unit(plan, unit)
+
+
+def _units_of_rows(plan: TablePlan) -> set[str]:
+    """Return the units in the names of a wide table's rows, such as `OpenMP (ms)`."""
+    names = [text for column in names_of_rows(plan) for text in column.texts] if len(plan.timers) > 1 else []
+    units = ("s" if name.endswith(("(s)", "[s]")) else unit_in_name(name) for name in names)
+    return set(filter(None, units))
 
 
 def _unit_by_twin(timer: ColumnFacts, columns: Sequence[ColumnFacts]) -> str | None:

@@ -51,7 +51,8 @@ def name_columns(plan: TablePlan) -> list[str] | None:
     averaged = _runs_beside_their_mean(numeric)
     fractions = [column for column in numeric if not column.is_whole and not _is_scale(column, numeric)]
     values = list(averaged) or fractions or numeric[-1:]
-    keys = [column for column in numeric if column not in values]
+    shares = _shares_of_workers([column for column in numeric if column not in values])
+    keys = [column for column in numeric if column not in values and column not in shares]
     # Values that lead their rows are as often a simulation's clock.
     leads = columns[0] in values
     if any(column.levels[0] < 0 or 4 * column.cells.count("") > plan.height for column in values):
@@ -71,6 +72,7 @@ def name_columns(plan: TablePlan) -> list[str] | None:
     if names:
         time = next(column for column in values if column in names and names[column].startswith("time"))
         names |= _key_names(plan, keys, texts, time)
+        names |= {column: f"metric.share{n or ''}" for n, column in enumerate(shares)}
     # A count that the captions give cannot be that of a column too.
     stated = {label_in(column.words) for column in plan.columns if column.from_caption and column.varies}
     if not all(column in names and names[column] not in stated for column in columns):
@@ -86,6 +88,17 @@ def name_columns(plan: TablePlan) -> list[str] | None:
     plan.findings.append(Finding("other", "no header: " + ", ".join(header), "how the numbers rise and fall"))
     plan.assumed.append("the columns of a table without a header are " + ", ".join(header))
     return header
+
+
+def _shares_of_workers(keys: list[ColumnFacts]) -> list[ColumnFacts]:
+    """Return the columns that are a size divided by the workers. In a weak series the share would stay."""
+    count = next((key for key in keys if key.looks_like_counts and len(key.levels) > 2), None)
+    others = [key for key in keys if count and key is not count]
+    return [
+        share
+        for share, whole in permutations(others, 2)
+        if count and is_quotient(share, whole, count) and len(whole.levels) < len(share.levels)
+    ]
 
 
 def _is_scale(column: ColumnFacts, numeric: list[ColumnFacts]) -> bool:
