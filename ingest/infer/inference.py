@@ -13,6 +13,11 @@ from perflake.ingest.infer.values import HARDWARE
 from perflake.ingest.read.kinds import kind_of
 from perflake.ingest.settings import NOTHING, Given
 
+_UNSEEN_RUNS = (
+    "its runs lie in the middle of a long file, where inference does not read what tells them apart. "
+    "Label them with `order` in perflake.toml"
+)
+
 
 class Inference:
     """The outcome for one campaign."""
@@ -145,7 +150,9 @@ class Inference:
         sibling = self._siblings.get((name.shape, name.ending))
         is_promised = any(label in HARDWARE for label in settings.labels) and not self._is_a_quiet_rank(name)
         if sibling and is_promised and sibling[0].metrics.get("time"):
-            return msgspec.structs.replace(settings, metrics=sibling[0].metrics)
+            settings = msgspec.structs.replace(settings, metrics=sibling[0].metrics)
+            if sibling[0].order and len(file.read()) < file.size:
+                return msgspec.structs.replace(settings, unsettled=_UNSEEN_RUNS)
         return settings
 
     def _is_a_quiet_rank(self, name: Name) -> bool:

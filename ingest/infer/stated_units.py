@@ -8,7 +8,7 @@ from perflake.ingest.infer import words
 
 _BRACKETS = re.compile(r"[(\[]\w+[)\]]")
 _OF_ALL = re.compile(
-    r"(?i)(?:\b(?:times|timings?|durations)\s(?:[a-z(/)]+\s){0,2}in\s"
+    r"(?i)(?:\b(?:(?:times|timings?|durations)\s|time\s(?:is|was)\s)(?:[a-z(/)]+\s){0,3}in\s"
     r"|^\W*(?:time\s)?units?\s?[:=]|^\W*[(\[])\s*(\w+)\W*$"
 )
 

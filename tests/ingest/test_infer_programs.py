@@ -25,6 +25,15 @@ def of_each_rank(line, first=None):
 
 
 CODES = {
+    "benchmark tools": logs(
+        "t{w}.log",
+        "BenchmarkTools.Trial: 5 samples with 1 evaluation.\n Range (min … max):  {part} s …  9.{w} s\n"
+        " Time  (median):     {t} s    ┊ GC (median):    0.00%\n Time  (mean ± σ):   8.{w} s ± 33.1 ms",
+    ),
+    "sparta": logs(
+        JOB, "SPARTA (7 Jul 2014)\n  CPU time = {part} secs\nLoop time of {t} on {w} procs for 100 steps"
+    ),
+    "timeit": logs("t{w}.log", lambda w, t: f"5 loops, best of 5: {1000 * t:.0f} msec per loop"),
     "amber": logs(
         JOB,
         "| PMEMD implementation of SANDER, Release 22\n| Running AMBER/MPI version on    {w} nodes\n"
@@ -77,6 +86,20 @@ CODES = {
     ),
 }
 HABITS = {
+    "a total below three epochs": logs(
+        "gpus{w}.log",
+        lambda w, t: (
+            "".join(f"Epoch {n}/3\n9/9 [====] - {t / 3 + n / 99:.2f}s - loss: 0.{n}1\n" for n in (1, 2, 3))
+            + f"Total training time: {t} seconds"
+        ),
+    ),
+    "a step's number after a clock's name": logs(
+        "np{w}.log",
+        lambda w, t: (
+            "".join(f"WallClockTime: {n} Pre: 0.01\n" for n in range(1, 41)) + f"STK: Total Time: {t}"
+        ),
+    ),
+    "a unit for a name": logs("times_t{w}.log", lambda w, t: f"threads={w} ms={1000 * t:.1f}"),
     "a time of day after a date": logs("np{w}.log", "Run on 12/05/2023 at 10:00:2{w}\nSolver: {t} s"),
     "a simulated time before its step": logs("np{w}.log", "time=1.0{w}e+2 dt=1.0e-3\nsolver time = {t}"),
     "a rounded wall clock": logs(

@@ -13,6 +13,7 @@ MILLISECONDS = [round(1000 * time_s) for time_s in SECONDS]
 SPEEDUPS = [round(TIMES[1] / time_s, 3) for time_s in SECONDS]
 EFFICIENCIES = [round(gain / workers, 3) for gain, workers in zip(SPEEDUPS, TIMES, strict=True)]
 PAIRS = [list(pair) for pair in TIMES.items()]
+PAIRS_IN_MS = [list(pair) for pair in zip(TIMES, MILLISECONDS, strict=True)]
 
 
 def wide(header, rows, corner=""):
@@ -59,6 +60,11 @@ ONE_SERIES = {
         "r.txt": "# amr.ref_ratio = 4 4\n" + lines("{w}  {t}", "# nodes  mean\n"),
     },
     "an OpenDocument sheet": {"r.ods": ods(["threads", "time (s)"], *PAIRS)},
+    "a note below": {
+        "r.ods": ods(["threads", "time"], *PAIRS_IN_MS, [], ["Time is always given in milliseconds"])
+    },
+    "a note beside": {"r.ods": ods(["threads", "time", "", "times in ms"], *PAIRS_IN_MS)},
+    "units without a header": {"r.csv": "threads,time,\n" + "".join(f"{w},{t},ms\n" for w, t in PAIRS_IN_MS)},
     "a split frame": {
         "r.json": json.dumps({"columns": ["threads", "time"], "index": [0, 1, 2, 3], "data": PAIRS})
     },
@@ -79,6 +85,9 @@ ONE_SERIES = {
     },
 }
 OTHERS = {
+    "a set time": {
+        "r.json": json.dumps([{"threads": w, "measurementTime": "10 s", "score": t} for w, t in PAIRS])
+    },
     "two units": wide("{w} threads", {"omp (ms)": MILLISECONDS, "mpi (s)": [t + 0.4 for t in SECONDS]}),
     "kinds of memory": wide(
         "{w} threads (s)", {"shared memory": SECONDS, "global memory": [2 * t + 1 for t in SECONDS]}
@@ -103,8 +112,9 @@ def test_the_series_is_found(rows_of, name):
     assert rows_of(name) == [pytest.approx(row) for row in SERIES]
 
 
-def test_rows_in_two_units_give_no_time(rows_of):
-    assert rows_of("two units") == []
+@pytest.mark.parametrize("name", ["two units", "a set time"])
+def test_what_is_unclear_gives_no_time(rows_of, name):
+    assert rows_of(name) == []
 
 
 def test_a_variant_may_be_named_as_a_quantity_is(rows_of):

@@ -27,10 +27,15 @@ def has_header_twice(rows: Iterable[Row], is_known: Callable[[str], bool]) -> bo
 
 def tables_of(rows: list[Row], is_known: Callable[[str], bool]) -> list[CellTable]:
     """Return the tables of all strips. Those that only their place tells apart get it as a caption."""
-    by_strip = [finder.tables_of(strip, is_known) for strip in _side_by_side(rows)]
+    strips = _side_by_side(rows)
+    by_strip = [finder.tables_of(strip, is_known) for strip in strips]
+    # A note beside the tables may state their unit, as one below them does.
+    aside = [strip for strip, tables in zip(strips, by_strip, strict=True) if not tables]
+    notes = [row.text for strip in aside for row in strip if any(row.cells)][:_TOP_ROWS]
     strips_with = Counter(look for tables in by_strip for look in set(map(_look, tables)))
     for number, tables in enumerate(by_strip, 1):
         for table in tables:
+            table.footer = [*table.footer, *notes]
             if table.has_header and strips_with[_look(table)] > 1:
                 table.captions = [*table.captions, f"table = no{number}"]
     return [table for tables in by_strip for table in tables]

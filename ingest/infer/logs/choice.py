@@ -188,7 +188,7 @@ def _longer_totals(wholes: list[Timer], timers: Timers, ranks: dict[Timer, int])
     totals = []
     for timer, ticks in timers.items():
         is_wall = {"wall", "walltime", "wallclock", "elapsed"} & set(timer.plain) and total_s(ticks) > longest
-        adds_up_steps = 5 * len(ticks) <= fewest and math.isclose(total_s(ticks), longest, rel_tol=0.2)
+        adds_up_steps = 3 * len(ticks) <= fewest and math.isclose(total_s(ticks), longest, rel_tol=0.2)
         if timer.is_total and ranks[timer] == WORK and (is_wall or adds_up_steps):
             totals.append(timer)
     return totals

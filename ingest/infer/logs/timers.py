@@ -24,6 +24,7 @@ BARE = Timer((), (), (), None, None, False)  # a number alone on its line
 SMALL_UNITS = ("ms", "us", "ns")
 WALL_WORDS = {"elapsed", "execution", "wall", "runtime", "took"}
 _MOST_TEMPLATES_OF_A_LOG = 1000
+_MOST_EVEN_SECONDS = 30  # that a coarse wall clock counts without a slip
 _LAG_S = 10  # by which LSF's sampled time may fall short
 _LSF_RUN_TIME = re.compile(r"    Run time : +0 sec\.")
 
@@ -220,4 +221,6 @@ def times_the_cpu(timer: Timer) -> bool:
 def is_simulated(timer: Timer, ticks: list[Tick]) -> bool:
     """Return whether a timer advances in exactly equal steps, as no real clock does."""
     steps = {f"{later.time_s - earlier.time_s:.4g}" for earlier, later in pairwise(ticks)}
-    return len(ticks) > 4 and len(steps) == 1 and steps != {"0"} and not WALL_WORDS & set(timer.plain)
+    numbers_steps = steps == {"1"} and len(ticks) > _MOST_EVEN_SECONDS and not ticks[0].unit
+    is_a_clock = WALL_WORDS & set(timer.plain) and not numbers_steps
+    return len(ticks) > 4 and len(steps) == 1 and steps != {"0"} and not is_a_clock

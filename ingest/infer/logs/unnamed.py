@@ -44,7 +44,8 @@ def unnamed_timers(text: LogText) -> Timers:
         indexes = [
             meaning.name for meaning in meanings_of(field.template).values() if meaning.role == "index"
         ]
-        timers[identity(line, line, indexes, field.before)] += ticks_of(text, field, unit)
+        own_unit = words.unit_of(line) if len(line) == 1 and len(line[0]) > 1 else None  # as in `ms=8.2`
+        timers[identity(line, line, indexes, field.before)] += ticks_of(text, field, own_unit or unit)
     found = {timer: sorted(ticks) for timer, ticks in timers.items() if ticks}
     return found if len(found) <= _MOST_KINDS or all(timer.variant for timer in found) else {}
 

@@ -363,5 +363,5 @@ def is_unit_column(column: ColumnFacts) -> bool:
     return (
         bool(column.texts)
         and all(map(time_unit, column.texts))
-        and bool({"unit", "units"} & set(column.words))
+        and bool({"unit", "units", "column"} & set(column.words))  # which has no header
     )
