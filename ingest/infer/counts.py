@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from statistics import median
 
 from perflake.ingest.infer import values, words
-from perflake.ingest.infer.logs.count_words import LAUNCHERS
 from perflake.ingest.infer.model import BLOCK_THREADS, Finding, SampledRun
 from perflake.ingest.infer.results import Point, Result, point_of, workers_of
 from perflake.ingest.infer.series import gains
@@ -18,7 +17,6 @@ from perflake.transforms.labels import count
 
 _LEAST_GAIN = 1.5  # No size makes a run so much shorter as it grows.
 _LEAST_GAIN_OF_NODES = 2.5  # The same ranks gain less from having more nodes to themselves.
-_STARTS_RANKS = LAUNCHERS - {"bsub", "sbatch"} | {"mpi", "rank", "ranks"}
 _THREADED = {"omp", "openmp", "pthread", "pthreads", "pth", "hybrid"}
 _ARGUMENT = "problem.argument"
 # These names say nothing about a number. An MPI program calls its count of ranks `size`.
@@ -159,54 +157,6 @@ def find_ranks_of_one_node(results: Sequence[Result]) -> None:
         result.assume(
             "the ranks stay as nodes are added and the times fall, so they are taken to be per node"
         )
-
-
-def drop_idle_maxima(results: Sequence[Result]) -> None:
-    """Drop "Max threads: 64" where it is the same in every log, while another count varies."""
-    texts = {
-        label: {run.labels.get(label) for r in results for run in r.runs()} - {None} for label in HARDWARE
-    }
-    for result in results if any(len(distinct) > 1 for distinct in texts.values()) else ():
-        for label in result.reading.maxima:
-            if len(texts[label]) == 1:
-                result.drop_label(label)
-
-
-def drop_slots_of_threaded_runs(results: Sequence[Result]) -> None:
-    """A job's tasks are the scheduler's slots where the program uses OpenMP alone."""
-    for result in results:
-        named = {*words.split(result.path), *result.reading.hints}
-        is_threaded = {"omp", "openmp"} & named and not {"mpi", "hybrid"} & named
-        if is_threaded and "ranks_per_node" in result.reading.roles and "ranks" not in result.own_names():
-            result.drop_label("ranks_per_node")
-        wording = result.reading.wording
-        has_only_slots = {"bsub", "sbatch"} & wording and _STARTS_RANKS.isdisjoint(wording)
-        if has_only_slots and result.reading.has_requested_ranks and "threads" in result.reading.roles:
-            result.drop_label("ranks")
-
-
-def drop_cpus_of_serial_runs(results: Sequence[Result]) -> None:
-    """The CPUs that the log of a serial run names are those that its job was given."""
-    for result in results:
-        is_fixed = result.reading.roles.get("workers") == "count" and len(result.own_values("workers")) == 1
-        if is_fixed and words.is_serial(result.path) and "variant" not in result.own_names():
-            result.drop_label("workers")
-
-
-def give_serial_tables_one_worker(results: Sequence[Result]) -> None:
-    """A script that fills one kind of table may leave some count in that of the serial program."""
-    for result in results:
-        columns = result.reading.settings.columns
-        labels = {"ranks", "threads", "workers"} & result.own_names() - result.stated_labels.keys()
-        is_fixed = len(result.worker_counts() - {1}) == len(result.worker_counts()) == 1
-        is_serial = words.is_serial(result.path) and "variant" not in result.own_names()
-        if result.reading.is_table and is_fixed and is_serial and labels and not result.stated.columns:
-            # A column that is named as its count has no entry.
-            headers = {label: label for label in labels} | {own: header for header, own in columns.items()}
-            result.change(columns=columns | {headers[label]: f"context.{label}" for label in sorted(labels)})
-            for label in labels:
-                result.drop_label(label)
-            result.assume("the serial program ran on one worker, whatever the count in its table")
 
 
 def find_gpus_of_one_node(results: Sequence[Result]) -> None:

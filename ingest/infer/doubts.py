@@ -188,25 +188,20 @@ def refuse_unfinished_totals(results: Sequence[Result]) -> None:
 
 
 def refuse_constant_times(results: Sequence[Result]) -> None:
-    """A number that no count of workers changes in any of its digits is a setting or a limit."""
+    """A number in a log that no count of workers changes in any of its digits is a setting or a limit."""
     verdicts: dict[Hashable, list[bool]] = defaultdict(list)
-    inferred = [r for r in results if "time" in r.reading.settings.metrics or _has_a_guessed_timer(r)]
-    for members in runs_by(inferred, series_of).values():
+    logs = [result for result in results if "time" in result.reading.settings.metrics]
+    for members in runs_by(logs, series_of).values():
         runs = [run for _, run in members if run.time_s]
         if len({workers_of(run.labels) for run in runs}) > 2:
             is_fine = (runs[0].time_s or 0) > _LEAST_STEPS * runs[0].resolution_s
-            is_fine |= members[0][0].reading.is_table and (runs[0].time_s or 0) >= 1
             verdicts[members[0][0].reading.family].append(is_fine and len({run.time_s for run in runs}) == 1)
-    for result in inferred:
+    for result in logs:
         if set(verdicts[result.reading.family]) == {True}:
             result.ask(
                 "its timer is the same on any number of workers, as a setting is. Give another as "
-                "`time` in perflake.toml, or set `unsettled = false` there if it times the run"
+                "`metrics.time` in perflake.toml, or set `unsettled = false` there if it times the run"
             )
-
-
-def _has_a_guessed_timer(table: Result) -> bool:
-    return not table.stated.columns and "time" in table.reading.settings.columns.values()
 
 
 def refuse_runs_called_failed(results: Sequence[Result]) -> None:

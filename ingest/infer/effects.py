@@ -11,6 +11,7 @@ from perflake.ingest.infer.model import Finding
 from perflake.ingest.infer.results import Point, Result, point_of, problem_of, runs_by, series_of, workers_of
 
 Wording = frozenset[str]
+_RunsByNumber = dict[tuple[str, Point], dict[str, list[tuple[float, Result]]]]  # by line and point, then text
 _LEAST_EFFECT = 1.15  # at most points
 _LEAST_STEADY_EFFECT = 1.05  # at every point
 _MOST_SUPERLINEAR = 20  # Caches explain a factor of a few.
@@ -39,8 +40,7 @@ def separate_unlike_texts(results: Sequence[Result]) -> None:
     telling: set[str] = set()
     for (one, other), own_ratios in ratios.items():
         usual = median(own_ratios)
-        is_steady = len(own_ratios) > 2 and max(min(own_ratios), 1 / max(own_ratios)) > _LEAST_STEADY_EFFECT
-        if is_steady or (len(own_ratios) > 1 and max(usual, 1 / usual) > _LEAST_EFFECT):
+        if _is_steady(own_ratios) or (len(own_ratios) > 1 and max(usual, 1 / usual) > _LEAST_EFFECT):
             telling |= one ^ other
     for result, wording in wordings.items():
         if wording & telling:
@@ -52,9 +52,7 @@ def separate_unlike_texts(results: Sequence[Result]) -> None:
 
 def refuse_unexplained_numbers(results: Sequence[Result]) -> None:
     """Ask about runs with equal labels whose times follow a number in their logs that is no label."""
-    points: dict[tuple[str, Point], dict[str, list[tuple[float, Result]]]] = defaultdict(
-        lambda: defaultdict(list)
-    )
+    points: _RunsByNumber = defaultdict(lambda: defaultdict(list))
     tallies: Counter[tuple[str, str]] = Counter()
     for result in results:
         for line, texts in result.reading.unexplained.items() if not result.stated.repeated else ():
@@ -62,6 +60,7 @@ def refuse_unexplained_numbers(results: Sequence[Result]) -> None:
                 tallies[line, text] += 1
                 if run.time_s:
                     points[line, point_of(run.labels)][text].append((run.time_s, result))
+    steady = _with_steady_effects(points)
     for (line, _), by_text in points.items():
         # A setting recurs, and a result mostly does not. A few odd runs hardly move a median.
         runs = sum(map(len, by_text.values()))
@@ -69,12 +68,26 @@ def refuse_unexplained_numbers(results: Sequence[Result]) -> None:
         levels = [median(time_s for time_s, _ in own) for own in usual]
         is_split = len(usual) > 1 and 4 * max(map(len, usual)) <= 3 * runs
         effect = _LEAST_EFFECT if all(map(values.is_round, by_text)) else _LEAST_NUMBER_EFFECT
-        if is_split and max(levels) > effect * min(levels):
+        if is_split and (line in steady or max(levels) > effect * min(levels)):
             for result in {result for own in by_text.values() for _, result in own}:
                 result.ask(
                     f"its times follow the number in the line {line}. Make that a label with a "
                     "`metrics.labels` rule in perflake.toml, or set `repeated = true` there"
                 )
+
+
+def _with_steady_effects(points: _RunsByNumber) -> set[str]:
+    """Return the lines one of whose two numbers goes with the slower runs at every point."""
+    ratios: dict[tuple[str, ...], list[float]] = defaultdict(list)
+    for (line, _), by_text in points.items():
+        if len(by_text) == 2:
+            first, second = (median(time_s for time_s, _ in by_text[text]) for text in sorted(by_text))
+            ratios[line, *sorted(by_text)].append(first / second)
+    return {line for (line, *_), own in ratios.items() if _is_steady(own)}
+
+
+def _is_steady(ratios: Sequence[float]) -> bool:
+    return len(ratios) > 2 and max(min(ratios), 1 / max(ratios)) > _LEAST_STEADY_EFFECT
 
 
 def _unnumbered_times(result: Result) -> dict[Point, list[float]]:

@@ -26,6 +26,7 @@ from perflake.ingest.infer.effects import (
     separate_unlike_texts,
     separate_whole_sweeps,
 )
+from perflake.ingest.infer.idle_counts import drop_false_factors, drop_idle_counts
 from perflake.ingest.infer.inference import Inference
 from perflake.ingest.infer.model import Candidate, FileReading, SampledRun
 from perflake.ingest.infer.paths.labelling import label_by_paths
@@ -84,10 +85,7 @@ def run_steps(campaign: str, files: Sequence[Candidate]) -> Inference:
     guesses.drop_times_of_jobs(_with_runs(results))
     guesses.doubt_unnamed_times(_with_runs(results))
     guesses.drop_strays(_with_runs(results))
-    counts.drop_idle_maxima(_with_runs(results))
-    counts.drop_slots_of_threaded_runs(_with_runs(results))
-    counts.drop_cpus_of_serial_runs(_with_runs(results))
-    counts.give_serial_tables_one_worker(_with_runs(results))
+    drop_idle_counts(_with_runs(results))
     counts.find_unnamed_workers(_with_runs(results))
     if len(jobs) == len(every_job):
         counts.count_timed_ranks(_with_runs(results))
@@ -103,6 +101,7 @@ def run_steps(campaign: str, files: Sequence[Candidate]) -> Inference:
     for result in used:
         numbers.explain(result)
         PathWords.explain(result)
+    drop_false_factors(used)
     doubts.separate_unlike_files(used, numbers)
     if len(jobs) == len(every_job):  # a file that was not read gets the labels of its path as they are
         counts.set_gpu_threads_apart(used)

@@ -725,7 +725,9 @@ def test_inputs_deviations_and_one_schedule_of_several_are_not_the_times(text, n
         ("N,what,seq (s),omp (s)\n10,Run time,8.0,2.3\n10,Speedup,1.0,3.5\n", "N=10 variant=omp"),
         (
             "label,nodes,threads,time\n"
-            + "".join(f"N {n} Threads {t},{n},{t},2.3\n" for n in (1, 2, 3, 4) for t in (1, 2)),
+            + "".join(
+                f"N {n} Threads {t},{n},{t},{18.4 / n / t:.2f}\n" for n in (1, 2, 3, 4) for t in (1, 2)
+            ),
             "nodes=4 threads=2",
         ),
     ],

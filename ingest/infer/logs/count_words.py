@@ -64,7 +64,11 @@ def _is_of_a_launcher(field: Field) -> bool:
 def is_on_offer(field: Field) -> bool:
     """Return whether a count is as in "Max threads: 8", "Found 2 GPUs" or "omp_get_num_procs: 4"."""
     is_found = field.key[-1:] in (("found",), ("has",), ("detected",))
-    return is_found or not {"max", "gc"}.isdisjoint(field.key) or field.key[-3:] == ("get", "num", "procs")
+    return (
+        is_found
+        or not {"max", "maximum", "gc"}.isdisjoint(field.key)
+        or field.key[-3:] == ("get", "num", "procs")
+    )
 
 
 def is_requested(field: Field) -> bool:
@@ -125,6 +129,8 @@ def _count(key: tuple[str, ...], field: Field) -> Meaning | None:
     rest = [word for word in phrase[positions[-1] + 1 :] if word != "requested"]
     if re.match("[:-]0", field.after):  # a range, such as the numbers of a job's nodes
         return Meaning("outcome")
+    if words.has(phrase[: positions[-1]][-1:], "helper"):
+        return Meaning("named", f"options.{'_'.join(phrase[positions[-1] - 1 :])}")
     if words.has(phrase, "capacity") or re.search(r"\bMax (?:Processes|Threads) :", field.before):  # LSF's
         return Meaning("outcome")
     if words.without(rest, "filler", "plain", "total", *IMPLEMENTATIONS):

@@ -26,7 +26,10 @@ _NUMBER = re.compile(
     r"|(?P<number>(?:(?<![\w-])-)?(?:0(?:[.,_'’\u00a0\u202f]0)*|(?<!\.)\.0)(?:[eEdD][-+]?0)?))"
 )
 # `key=value` anywhere, or `key: value` up to the end of its clause. The value does not begin as a number.
-_ASSIGNMENT = re.compile(r"(?P<key>[^\W\d][\w-]*) ?= ?['\"]?(?P<value>(?:[^\W\d]|[./])[\w./+-]*)")
+_ASSIGNMENT = re.compile(
+    r"(?P<key>[^\W\d][\w-]*) ?= ?['\"]?"
+    r"(?P<value>(?i:static|dynamic|guided),0\b(?![.,])|(?:[^\W\d]|[./])[\w./+-]*)"
+)
 _ANNOUNCEMENT = re.compile(
     r"(?:^|[|;,\t])[^\w|;,\t]*(?P<key>[^\W\d][^:=|;,\t0]{0,40}?)\s*:\s+['\"]?"
     r"(?P<value>(?:[^\W\d]|\.{0,2}/)[\w./+()-]*(?: [^\W\d][\w./+()-]*){0,3})['\"]?"

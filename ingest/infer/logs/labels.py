@@ -18,6 +18,7 @@ from perflake.ingest.infer.logs.text import LogText, Printed
 from perflake.ingest.infer.model import BLOCK_THREADS
 
 _LEAST_SWEEP = 1.5  # of the largest size over the smallest
+_LARGE_BLOCK = 256  # more threads than a CPU has
 _LABEL_ROLES = ("count", "size", "share", "named", "unknown")
 _SAYS_NOTHING = ("noise", "outcome", "plain", "filler", "time", "phase", "derived", "variant", "total")
 
@@ -66,7 +67,7 @@ def find_labels(job: LogJob) -> None:
             is_count = role == "count" and not name.startswith(AXIS)
             if label and is_count and not _may_be_counts(name, label):
                 label, name = label._replace(role="size"), f"problem.{'p' if _is_p(label) else name}"
-            if label and name == "threads" and _is_a_block(label):
+            if label and name == "threads" and _is_a_block(label, text):
                 label, name = label._replace(role="named"), BLOCK_THREADS
             if label and (fields[0].key != (TITLE,) or _are_titles(job, label)):
                 options[name].append(label)
@@ -140,10 +141,14 @@ def _are_titles(job: LogJob, label: TextLabel) -> bool:
     )
 
 
-def _is_a_block(label: TextLabel) -> bool:
+def _is_a_block(label: TextLabel, text: LogText) -> bool:
     """Return whether these threads are those of a GPU's launch, as in "blocks = 128, threads = 256"."""
     line = set(words.split(label.fields[0].template))
-    return bool({"blocks", "cuda", "gpu"} & line) and values.are_warps(set(label.values) - {""})
+    is_large = min(values.whole_numbers(label.values), default=0) >= _LARGE_BLOCK
+    is_called = {"blocks", "cuda", "gpu"} & line or (
+        is_large and any(f.key[-1:] == ("blocks",) for f in text.fields())
+    )
+    return bool(is_called) and values.are_warps(set(label.values) - {""})
 
 
 def take_variant_as_hint(job: LogJob, all_read: bool) -> None:

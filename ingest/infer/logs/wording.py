@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 
-from perflake.ingest.infer import words
+from perflake.ingest.infer import values, words
 from perflake.ingest.infer.logs.fields import Field, words_in
 from perflake.ingest.infer.logs.jobs import LogJob, index_field
 from perflake.ingest.infer.logs.meanings import meanings_of
@@ -92,16 +92,26 @@ def question_of(job: LogJob) -> str:
 
 
 def unexplained_numbers(job: LogJob) -> dict[str, list[str]]:
-    """Return the whole numbers of no known meaning that a log prints once, or once for each run."""
+    """Return the numbers that may be settings, and that a log prints once, or once for each run."""
     taken = job.taken_lines.get(job.main.path, set())
     numbers = {}
     for template, lines in job.main.lines.items():
         if len(lines) in (1, len(job.marks)) and lines[0][0] not in taken and not _CLOCK.search(template):
             for field, meaning in meanings_of(template).items():
-                if meaning.role in ("unknown", "size") and field.is_whole and words_in(template):
-                    texts = [field.text_in(line) for _, line in lines]
+                is_whole = meaning.role in ("unknown", "size") and field.is_whole and words_in(template)
+                if not is_whole and not _may_be_set(field, meaning.role):
+                    continue
+                texts = [field.text_in(line) for _, line in lines]
+                if is_whole or all(map(values.is_round, texts)):
                     numbers[_shown(field)] = texts * (len(job.marks) // len(texts))
     return numbers
+
+
+def _may_be_set(field: Field, role: str) -> bool:
+    """Return whether a number is such as `dt = 0.01`, `t_final = 2` or `Max iterations: 500`."""
+    is_named = field.kind == "number" and field.is_assigned and not field.suffix
+    is_a_result = words.has(field.key[-1:], "outcome", "time", "derived", "phase") and field.key[0] != "t"
+    return is_named and role in ("unknown", "outcome") and not is_a_result
 
 
 def unnamed_questions(jobs: Sequence[LogJob]) -> list[str | None]:

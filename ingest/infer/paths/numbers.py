@@ -10,7 +10,7 @@ from perflake.ingest.infer import values, words
 from perflake.ingest.infer.model import Finding
 from perflake.ingest.infer.paths.columns import HYBRID, INCIDENTAL, REPEATED, WORD, PathColumn, PathColumns
 from perflake.ingest.infer.paths.naming import is_baseline
-from perflake.ingest.infer.paths.second_thoughts import reconsider
+from perflake.ingest.infer.paths.second_thoughts import reconsider, shortens_the_times
 from perflake.ingest.infer.paths.shapes import NUMBER, Name, Slot, plain
 from perflake.ingest.infer.results import Result, workers_of
 from perflake.ingest.infer.values import HARDWARE
@@ -218,6 +218,8 @@ class PathNumbers:
         if slot.word == "g" and slot.is_suffix and len(numbers) == 1:
             return  # 2g may well be the memory
         beside, label = self._paths.counts_beside(column), slot.hint
+        if label in beside - self._paths.varying_counts(column) and shortens_the_times(column, self._paths):
+            beside.remove(label)  # The text has the machine's count, or the job's.
         is_mpi = slot.word in ("np", "mpi")
         if label == "workers" and beside:
             is_few = numbers[-1] <= 128 or (numbers[0] <= 4 and "ranks" in beside)

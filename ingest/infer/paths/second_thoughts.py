@@ -1,6 +1,5 @@
 """Checks the counts of the paths against each other and against the times, once all are decided."""
 
-from functools import partial
 from statistics import median
 
 from perflake.ingest.infer import values, words
@@ -32,7 +31,9 @@ def reconsider(column: PathColumn, paths: PathColumns) -> None:
         column.assumed = f"the number beside '{column.slot.word}' in the path is taken to be per node"
     elif column.label == "threads" and counts == [nodes] and _is_in_step(column, counts[0], paths):
         column.label, column.assumed = "workers", "the threads in the path are taken to be those of all nodes"
-    elif column.label == "workers" and any(map(partial(_shortens_the_times, paths=paths), counts)):
+    elif column.label == "workers" and any(
+        other.label in ("ranks", "threads") and shortens_the_times(other, paths) for other in counts
+    ):
         # They are the machine's cores or the job's, of which its runs use some.
         column.label = "options.cores" if len(column.texts) > 1 else INCIDENTAL
     elif _numbers_things(column, paths) or (
@@ -70,8 +71,8 @@ def _cores_of_each(workers: PathColumn, counts: list[PathColumn]) -> PathColumn 
     return cores[0] if cores and "core" not in workers.slot.word and workers.slot.label else None
 
 
-def _shortens_the_times(count: PathColumn, paths: PathColumns) -> bool:
-    growths = _growths(count, paths) if count.label in ("ranks", "threads") else []
+def shortens_the_times(column: PathColumn, paths: PathColumns) -> bool:
+    growths = _growths(column, paths)
     return bool(growths) and median(time for _, time in growths) < _LEAST_FALL
 
 

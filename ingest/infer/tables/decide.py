@@ -127,6 +127,8 @@ def find_labels(plan: TablePlan, shared_headers: frozenset[str]) -> None:
             Finding("timer", "none", f"each run lasts as long, and measures {rate.header!r}")
         )
         plan.assumed = []
+    elif len(plan.workers().levels) > 2 and len(timer.levels) == 1 and timer.levels[0] >= 1:
+        plan.ask([timer], "This is the same on any number of workers, as a setting is")
 
 
 def _begins_at_one(plan: TablePlan) -> bool:

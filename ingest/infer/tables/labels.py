@@ -153,7 +153,9 @@ def _find_machines(plan: TablePlan) -> None:
     host = plan.column_with("host")
     if not host or host.header in plan.stated or plan.column_with("machine"):
         return
-    if host.varies and not any(re.search(r"\d", text) for text in host.texts):
+    kinds = [re.sub(r"\d+", "", cell) for cell in host.cells]
+    has_unlike_nodes = roles.separates(kinds, points_by(plan.separating, plan.height))
+    if host.varies and (kinds == list(host.cells) or has_unlike_nodes):
         plan.give(host, "machine", "other", "its names are not those of one cluster's nodes")
 
 

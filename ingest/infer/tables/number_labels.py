@@ -84,7 +84,7 @@ def settle_other_number(plan: TablePlan, column: ColumnFacts) -> None:
     shows_inputs = len(set(Counter(column.cells).values())) == 1 and not timers.is_named_time(column)
     # An `end time` is set too, if its few round values account for the times.
     is_set_time = is_early and len(column.levels) < 7 and all(map(is_round, column.levels))
-    if is_set or (
+    if (is_set or _is_crossed(column, points)) or (
         (not is_result or shows_inputs or is_set_time) and explains(column, plan.timers[0], points)
     ):
         prefix = "options" if is_only_for_some_variants(column, plan) else "problem"
@@ -95,6 +95,14 @@ def settle_other_number(plan: TablePlan, column: ColumnFacts) -> None:
         plan.keep_as("problem", column, "size", "it grows with the workers")
     else:
         plan.keep_as("metric", column)
+
+
+def _is_crossed(column: ColumnFacts, points: Sequence[Hashable]) -> bool:
+    """Return whether every point has each of a few round values equally often, as no result does."""
+    tallies = Counter(zip(points, column.cells, strict=True))
+    is_full = len(tallies) == len(set(points)) * len(column.texts) and len(set(tallies.values())) == 1
+    is_chosen = column.varies and all(map(is_round, column.levels)) and not timers.is_named_time(column)
+    return is_full and is_chosen and len(set(points)) > 2 and not column.has("phase", "cpu_time")
 
 
 def _is_a_limit(column: ColumnFacts, plan: TablePlan) -> bool:
