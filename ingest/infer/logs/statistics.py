@@ -22,9 +22,8 @@ def listed_statistics(timer: Field, text: LogText) -> dict[Field, str] | None:
     row = _row_of(timer)
     if len(row) < 2:
         return None
-    heading = words_in(row[0].before)
-    if not _names_extremes(heading):
-        heading = _header_above(timer, text)
+    beside = (words_in(row[0].before), words_in(row[-1].after))
+    heading = next(filter(_names_extremes, beside), None) or _header_above(timer, text)
     if not _names_extremes(heading):
         return None
     names = words.only(heading, "statistic")
@@ -37,6 +36,10 @@ def listed_statistics(timer: Field, text: LogText) -> dict[Field, str] | None:
         # A run waits for the slowest.
         return {field: name for field, name in listed.items() if name in LARGEST}
     return listed
+
+
+def unit_after_row(timer: Field) -> str | None:
+    return words.unit_of(_row_of(timer)[-1].suffix[:1])
 
 
 def are_over_ranks(text: LogText) -> bool:

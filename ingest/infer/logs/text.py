@@ -15,14 +15,15 @@ from perflake.ingest.infer.logs.spelt_counts import with_digits
 from perflake.ingest.infer.model import OuterUnit, Sample
 from perflake.ingest.infer.source_units import Sources
 from perflake.transforms.lines import split_lines
-from perflake.transforms.rules.lists import LIST, unrolled
+from perflake.transforms.rules.lists import FORMS, NUMBER, unrolled
 
 _LONGEST_LINE, _LONGEST_COMMAND = 400, 1000
 _OPTIONS_OF_A_COMMAND = 4
 _MOST_TEMPLATES = 3000  # of one file; half are taken from each end
 _FEWEST_BYTES = 128 << 10
 _ALL_BYTES = 24 << 20
-_LIST = re.compile(rb"(?<![\d.])" + LIST.encode())
+_LIST = re.compile("|".join(f"{form.lead}({form.values})" for form in FORMS).encode())
+_NUMBER = re.compile(NUMBER.encode())
 _STATISTIC = re.compile(rb"(?i)(?<![a-z])(?:min|max)(?:imum)?(?![a-z])")
 _HEAD_BYTES = 4096
 _ALIKE = 1.5
@@ -118,7 +119,7 @@ def lists_repetitions(data: bytes) -> bool:
     """Return whether a short file is mostly lists whose numbers are alike, and are no least and most."""
     if len(data) > _FEWEST_BYTES or not _LIST.search(data, 0, _HEAD_BYTES) or _STATISTIC.search(data):
         return False
-    rows = [[float(number) for number in re.split(rb"[,;\s]+", own)] for own in _LIST.findall(data)]
+    rows = [list(map(float, _NUMBER.findall(b"".join(groups)))) for groups in _LIST.findall(data)]
     spreads = [max(row) / min(row) for row in rows if 0 < min(row) < max(row)]
     are_many = _LINES_FOR_A_LIST * len(spreads) >= max(data.count(b"\n"), 1)
     return are_many and median(spreads) < _ALIKE

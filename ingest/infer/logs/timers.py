@@ -10,7 +10,7 @@ from perflake.ingest.infer import words
 from perflake.ingest.infer.logs.fields import Field
 from perflake.ingest.infer.logs.meanings import meanings_of
 from perflake.ingest.infer.logs.roles import Meaning, Timer
-from perflake.ingest.infer.logs.statistics import listed_statistics
+from perflake.ingest.infer.logs.statistics import listed_statistics, unit_after_row
 from perflake.ingest.infer.logs.sums import totals_of_times
 from perflake.ingest.infer.logs.text import LogText
 from perflake.ingest.infer.model import OuterUnit
@@ -57,17 +57,23 @@ def timers_in(text: LogText, taken: set[int]) -> Timers:
                 if _LSF_RUN_TIME.fullmatch(template):  # lest one rule take it and the program's "Time"
                     timer = timer._replace(plain=(*timer.plain, "job"))
                 listed = listed_statistics(field, text)
+                if listed:  # its unit may follow the last number alone
+                    unit = meaning.unit or unit_after_row(field) or unit
                 for own, statistic in ({field: timer.statistic} if listed is None else listed).items():
                     timers[timer._replace(statistic=statistic)] += ticks_of(text, own, unit)
     lacks_a_total = bool(timers) and not any(timer.is_total for timer in timers)
     for field, unit in totals_of_times(text).items() if lacks_a_total else ():
         timers[Timer((), (), ("time",), None, None, True)] += ticks_of(text, field, unit or stated)
     timers = _own_timers(_parted_by_qualifiers(timers))
-    timers = {timer: _in_one_unit(sorted(set(ticks))) for timer, ticks in timers.items() if ticks}
+    timers = {timer: _in_one_unit(sorted(set(ticks), key=_place)) for timer, ticks in timers.items() if ticks}
     timers = {
         timer: ticks for timer, ticks in timers.items() if timer.is_total or not _is_recap(ticks, timers)
     }
     return _without_shared_words(timers)
+
+
+def _place(tick: Tick) -> tuple[object, ...]:
+    return *tick[:4], tick.unit or ""
 
 
 def _parted_by_qualifiers(timers: Timers) -> Timers:

@@ -29,6 +29,8 @@ def reconsider(column: PathColumn, paths: PathColumns) -> None:
     elif column.label == "ranks" and nodes and _is_per_node(column, nodes, paths):
         column.label = "ranks_per_node"
         column.assumed = f"the number beside '{column.slot.word}' in the path is taken to be per node"
+    elif column.slot.word == "t" and nodes and _make_the_stated_ranks(column, nodes, paths):
+        column.label, column.assumed = INCIDENTAL, ""
     elif column.label == "threads" and counts == [nodes] and _is_in_step(column, counts[0], paths):
         column.label, column.assumed = "workers", "the threads in the path are taken to be those of all nodes"
     elif column.label == "workers" and any(
@@ -104,6 +106,15 @@ def _is_a_multiple(larger: PathColumn, smaller: PathColumn, paths: PathColumns) 
         is_bound
         and not is_repeated
         and all(small and large % small == 0 and large <= 256 * small for large, small in pairs)
+    )
+
+
+def _make_the_stated_ranks(tasks: PathColumn, nodes: PathColumn, paths: PathColumns) -> bool:
+    """Return whether the t of n2t6 counts each node's tasks, as the 12 ranks in the log show."""
+    names = {result: result.name for result in paths.holders(tasks) if result.name.shape in nodes.places}
+    return len(tasks.texts) > 1 and all(
+        result.own_values("ranks") == {str(int(tasks.text_in(name)) * int(nodes.text_in(name)))}
+        for result, name in names.items()
     )
 
 

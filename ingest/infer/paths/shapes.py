@@ -213,7 +213,8 @@ def _merit(phrase: list[str], column: set[str], is_attached: bool, is_suffix: bo
     is_id = word == "seed" or (word in ("job", "slurm") and max(map(len, column)) > 2)
     if words.has([word], "size", "option") or label or is_id:
         return 3 + bonus - 2 * (is_suffix and not is_attached), slot
-    if words.has([word], "variant") and not is_suffix and max(map(len, column)) == 1:
+    is_a_name = words.has([word], "variant") or word in ("case", "dataset", "workload", "scenario")
+    if is_a_name and not is_suffix and max(map(len, column)) == 1:
         return 1 + bonus, slot._replace(is_attached=True)  # mode_2 is a name, as mode2 is
     if words.has([word], "noise", "implementation", "accelerator", "serial") or word in ("no", "nr"):
         return 0.1, Slot()

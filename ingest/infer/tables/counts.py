@@ -96,8 +96,10 @@ def find_worded(plan: TablePlan) -> None:
         if column.has("option") or {"per", "log"} & set(column.words) or plan.around.is_on_gpu:
             continue
         others = plan.separating + [c for c in plan.free if plan.is_early(c) and not c.says("aside")]
-        if plan.is_early(column) and best_gain(column, plan.timers[0], others) > 1.5:
-            plan.give(column, label, "workers", "the times fall as it grows")
+        # What a machine has does not change from row to row.
+        is_swept = column.words[:1] == ("max",) and len(column.words) == 2 and len(column.levels) > 3
+        if plan.is_early(column) and (is_swept or best_gain(column, plan.timers[0], others) > 1.5):
+            plan.give(column, label, "workers", "it is swept" if is_swept else "the times fall as it grows")
             plan.assumed.append(f"{column.header!r} counts {label}")
 
 
