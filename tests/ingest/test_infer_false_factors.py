@@ -110,3 +110,9 @@ def test_two_settings_are_no_repetitions(rows, name):
 def test_each_time_of_a_list_is_a_run(rows, name):
     wanted = [(w, 5, t / 10) for w, t in TIMES.items()]
     assert [row[:3] for row in found(rows, name)] == [pytest.approx(row, rel=3e-3) for row in wanted]
+
+
+def test_a_number_that_steadily_goes_with_slower_runs_is_asked_about(tmp_path):
+    text = "Threads: {w}\nTime: {t} s\ndegree {v}"
+    rows = ingest_folders(tmp_path, {"degrees": in_two_settings("slurm-{id}.out", text, (2, 3))})
+    assert [row[3:5] for row in rows] == [(None, None)] * len(TIMES)

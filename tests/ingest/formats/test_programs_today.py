@@ -200,6 +200,12 @@ def test_gromacs_is_timed_by_the_nanosecond_too_where_a_clock_stopped_it():
     assert times == pytest.approx({None: 20, "per ns": 86400 / 43.209})
 
 
+@pytest.mark.parametrize(("form", "commands"), [("-s bench.tpr -deffnm {}", 1), ("-deffnm {}", 2)])
+def test_the_names_of_gromacs_outputs_part_runs_only_if_they_name_the_input(form, commands):
+    logs = [OUTPUTS["gromacs.txt"].replace("-s bench.tpr", form.format(name)) for name in ("one", "two")]
+    assert len(set(column(read("gromacs.txt", "".join(logs))[0], "command"))) == commands
+
+
 def test_a_continued_gromacs_log_has_two_runs_and_a_minimisation_no_time():
     text = OUTPUTS["gromacs.txt"]
     died = text.partition("\tStatistics")[0]
