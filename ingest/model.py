@@ -81,6 +81,7 @@ class Settings(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     no_infer: bool = False
     labelled_as: str = ""  # the path that inference sees, if the file was moved into a subfolder
     copy_of: tuple[str, str] | None = None  # the campaign and path of the file that has its runs
+    output: str = ""  # the name of its job's stdout, if it is a stderr whose own name does not show that
     earlier: bool = False  # it was overwritten, and keeps the labels that it had then
 
     @property

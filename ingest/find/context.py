@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 
@@ -13,6 +13,7 @@ from perflake.errors import PerflakeError
 from perflake.ingest import limits, settings
 from perflake.ingest.find import trees
 from perflake.ingest.find.campaigns import stated_time
+from perflake.ingest.find.streams import job_name, outputs_of_errors
 from perflake.ingest.find.trees.base import Folder, Tree
 from perflake.ingest.find.volumes import LocalVolume
 from perflake.ingest.model import Entry, Home, InputFile, Place, Refusal, Settings, Volume
@@ -22,8 +23,6 @@ from perflake.text import printable
 from perflake.transforms.text import clean
 from perflake.warehouse.store import public
 
-# A job's two streams: x.out and x.err, x.o123 and x.e123, stdout and stderr.
-_STREAM = re.compile(r"(?:(?<=[._-])|^)(?:std)?(?:out|err)(?=(?:\.txt|\.log)?\Z)|(?<=\.)[oe](?=\d+\Z)")
 # What editors put around a file's whole name: r.csv~, r.csv.~1~, #r.csv#, r.csv.bak.
 BACKUP_NAME = re.compile(r"#(.+)#|(.+?)(?:\.~\d+~|~|\.(?:bak|bck|backup|orig|save)\d*)", re.IGNORECASE)
 _LISTED_ANCESTORS = 3  # a built-in layout may begin this far above the folder named
@@ -44,11 +43,18 @@ class FolderContext(msgspec.Struct, frozen=True):
     tomls: tuple[tuple[str, settings.Given], ...] = ()  # each perflake.toml above, after its folder's path
     claims: tuple[tuple[Tree, Folder], ...] = ()  # each built-in layout with the folder that it claimed
     depth: int = 0  # below the folder named
+    outputs: Mapping[
+        str, str
+    ] = {}  # by the name of a job's stderr, that of its stdout, where these are unlike
 
     def below(self, name: str) -> "FolderContext":
         """Return what a subfolder inherits."""
         path = f"{self.path}/{printable(name)}"
         return replace(self, address=f"{self.address}/{name}", path=path, depth=self.depth + 1)
+
+    def job_of(self, name: str) -> str:
+        """Return a text that is equal for the streams of one job."""
+        return job_name(self.outputs.get(plain_name(name), name))
 
     def own_claims(self) -> list[tuple[Tree, Folder]]:
         return [(tree, folder) for tree, folder in self.claims if folder.path == self.path]
@@ -76,14 +82,13 @@ class FolderContext(msgspec.Struct, frozen=True):
         name, address = printable(entry.name), f"{self.address}/{entry.name}"
         seen_as, start = f"{self.path}/{name}", len(self.top) + 1
         place, base = self._place(name, seen_as)
-        group = f"{base[start:]}/{place.group if place else job_name(name)}"
+        group = f"{base[start:]}/{place.group if place else self.job_of(name)}"
+        home, output = Home(self.campaign, group, self.dated), self.outputs.get(plain_name(name), "")
         return InputFile(
             campaign=self.campaign,
             path=seen_as[start:] or name,
             group=group,
-            settings=Settings(
-                seen_as, place, self.toml_of(name), home=Home(self.campaign, group, self.dated)
-            ),
+            settings=Settings(seen_as, place, self.toml_of(name), home=home, output="" if place else output),
             uri=printable(self.volume.uri(address)),
             size=entry.size,
             modified_us=entry.modified_us,
@@ -103,11 +108,6 @@ class FolderContext(msgspec.Struct, frozen=True):
             if place := tree.place(folder, seen_as[len(folder.path) + 1 :]):
                 return place, folder.path
         return None, self.path
-
-
-def job_name(name: str) -> str:
-    """Return a text that is equal for the names of a job's stdout and stderr, and for no others."""
-    return _STREAM.sub("/", plain_name(name))
 
 
 class ContextReader:
@@ -135,6 +135,8 @@ class ContextReader:
         """Return the context with the campaign and the settings that the folder itself gives."""
         files = {plain_name(entry.name) for entry in entries if entry.kind == "file"}
         context = self._with_campaign(context, files)
+        if (outputs := outputs_of_errors(files)) or context.outputs:
+            context = replace(context, outputs=outputs)
         if settings.FILE_NAME not in files:
             return context
         address = f"{context.address}/{settings.FILE_NAME}"

@@ -11,7 +11,7 @@ from perflake.errors import BadFile, PerflakeError
 from perflake.ingest import limits
 from perflake.ingest.find.ahead import IGNORED, Listed, Lister, in_shares
 from perflake.ingest.find.archives import ArchiveVolume, archive_stem
-from perflake.ingest.find.context import ContextReader, FolderContext, job_name
+from perflake.ingest.find.context import ContextReader, FolderContext
 from perflake.ingest.find.volumes import LocalVolume, locate, reason
 from perflake.ingest.model import Entry, InputFile, Refusal, Volume
 from perflake.text import printable
@@ -93,7 +93,7 @@ class Walker:
         if all(_is_plain_file(context, entry) and entry.target is None for entry in entries):
             # Nothing lies below, so the layouts are asked only if the files turn out to need work.
             claimed = cache(partial(self._contexts.with_claims, context, entries))
-            for part in _in_parts(entries):
+            for part in _in_parts(context, entries):
                 yield FolderListing(context, part, partial(self._files_of_leaf, claimed, part))
         else:
             yield from self._descend(self._contexts.with_claims(context, entries), entries)
@@ -117,7 +117,7 @@ class Walker:
 
     def _descend(self, context: FolderContext, entries: list[Entry]) -> Iterator[FolderListing]:
         entries = self._wanted(context, entries)
-        for part in _in_parts([entry for entry in entries if _is_plain_file(context, entry)]):
+        for part in _in_parts(context, [entry for entry in entries if _is_plain_file(context, entry)]):
             yield _listing(context, part)
         for entry in entries:
             if entry.kind == "file" and not _is_plain_file(context, entry):
@@ -205,14 +205,14 @@ def _named_entry(volume: Volume, address: str, path: str) -> Entry:
         raise PerflakeError(f"{public(path)}: {reason(error)}. Nothing was ingested.") from error
 
 
-def _in_parts(entries: list[Entry]) -> Iterator[list[Entry]]:
+def _in_parts(context: FolderContext, entries: list[Entry]) -> Iterator[list[Entry]]:
     """Divide a very large folder's files, and keep each job's together."""
     if len(entries) <= limits.WINDOW_FILES:
         yield entries
         return
     parts: list[list[Entry]] = [[] for _ in range(1 + 2 * len(entries) // limits.WINDOW_FILES)]
     for entry in entries:
-        parts[zlib.crc32(job_name(printable(entry.name)).encode()) % len(parts)].append(entry)
+        parts[zlib.crc32(context.job_of(printable(entry.name)).encode()) % len(parts)].append(entry)
     yield from parts
 
 

@@ -170,7 +170,7 @@ def _distinct_parts(paths: list[str]) -> list[str]:
 def refuse_unlike_sweeps(results: Sequence[Result]) -> None:
     """Ask about a sweep whose later jobs are all faster or all slower, as after an edit of the program."""
     points: dict[Point, dict[Result, list[float]]] = defaultdict(dict)
-    for result in results:
+    for result in [result for result in results if not result.reading.has_faults]:
         for point, own in _unnumbered_times(result).items():
             points[point][result] = own
     series: dict[tuple[Point, int], list[dict[Result, list[float]]]] = defaultdict(list)

@@ -7,7 +7,7 @@ from posixpath import basename, join
 import polars as pl
 
 from perflake.ingest import limits
-from perflake.ingest.find.context import job_name
+from perflake.ingest.find.streams import job_name
 from perflake.ingest.infer.model import Candidate
 from perflake.ingest.model import InputFile, decode_settings
 from perflake.ingest.plan.index import SourceIndex
@@ -66,12 +66,13 @@ class CampaignFiles:
         return join(_folder(file), path) if len(self._folders) > 1 else path
 
     def job_of(self, file: InputFile) -> str:
-        return _job(self.path_of(file))
+        return _job(self.path_of(file), file.settings.output)
 
     def candidate(self, file: InputFile, read: Callable[[InputFile], bytes]) -> Candidate:
         settings = file.settings
         path = self.path_of(file)
-        return Candidate(path, file.size, _job(path), settings.stated, settings.seen_as, partial(read, file))
+        job = _job(path, settings.output)
+        return Candidate(path, file.size, job, settings.stated, settings.seen_as, partial(read, file))
 
     def _unambiguous(self, paths: set[str]) -> set[str]:
         """Return those of the former paths that no other file has, or had."""
@@ -85,9 +86,9 @@ class CampaignFiles:
         return paths - twice
 
 
-def _job(path: str) -> str:
+def _job(path: str, output: str) -> str:
     folder, _, name = path.rpartition("/")
-    return f"{folder}/{job_name(name)}"
+    return f"{folder}/{job_name(output or name)}"
 
 
 def _folder(file: InputFile) -> str:

@@ -112,7 +112,8 @@ def test_each_time_of_a_list_is_a_run(rows, name):
     assert [row[:3] for row in found(rows, name)] == [pytest.approx(row, rel=3e-3) for row in wanted]
 
 
-def test_a_number_that_steadily_goes_with_slower_runs_is_asked_about(tmp_path):
-    text = "Threads: {w}\nTime: {t} s\ndegree {v}"
-    rows = ingest_folders(tmp_path, {"degrees": in_two_settings("slurm-{id}.out", text, (2, 3))})
+@pytest.mark.parametrize("endings", [("degree 2", "degree 3"), ("Built by gcc 9.1.0", "Built by gcc 12.2.0")])
+def test_a_number_that_steadily_goes_with_slower_runs_is_asked_about(tmp_path, endings):
+    text = "Threads: {w}\nTime: {t} s\n{v}"
+    rows = ingest_folders(tmp_path, {"jobs": in_two_settings("slurm-{id}.out", text, endings)})
     assert [row[3:5] for row in rows] == [(None, None)] * len(TIMES)

@@ -41,7 +41,7 @@ def read_logs(
         _find_labels(job)
         labels.take_variant_as_hint(job, all_read)
         _count_timed_threads(job)
-    _mark_faults([job for job in timed if len(job.marks) > 1], samples)
+    _mark_faults(timed, samples)
     _label_from_scripts(jobs, job_scripts)
     sizes.undo_rounding(timed)
     sizes.merge_decomposed_inputs(timed)

@@ -53,7 +53,7 @@ class LogJob:
     labels: dict[str, TextLabel] = field(default_factory=dict)
     sole_variant: TextLabel | None = None
     states_size: bool = False
-    has_faults: bool = False  # some of its several runs failed
+    has_faults: bool = False  # a run of it failed
     times_other_commands: bool = False  # it has reports of perf or `time` that are not those of its runs
     announced: dict[str, str] = field(default_factory=dict)
     hints: tuple[str, ...] = ()

@@ -17,6 +17,7 @@ from perflake.transforms.numbers import read_number
 
 NO_UNIT = "the timer names no unit, so seconds are assumed"
 _MOST_CANDIDATES = 4
+_RELEASE = re.compile(r"(?i)\b(?:version|release|gcc|clang|icc|intel|cuda|nvcc|open ?mpi|mpich)\W{1,3}v?0\.0")
 _CLOCK = re.compile("0: ?0: ?0")
 _STYLES = {
     "steps": "no line gives a total, so a run's time is the median of its steps",
@@ -97,6 +98,9 @@ def unexplained_numbers(job: LogJob) -> dict[str, list[str]]:
     numbers = {}
     for template, lines in job.main.lines.items():
         if len(lines) in (1, len(job.marks)) and lines[0][0] not in taken and not _CLOCK.search(template):
+            if release := _RELEASE.search(template):
+                texts = [" ".join(line.split()) for _, line in lines]
+                numbers[repr(release[0].replace("0", "#"))] = texts * (len(job.marks) // len(texts))
             for field, meaning in meanings_of(template).items():
                 is_whole = meaning.role in ("unknown", "size") and field.is_whole and words_in(template)
                 if not is_whole and not _may_be_set(field, meaning.role):

@@ -100,9 +100,7 @@ class PathNumbers:
             # A hash that each run of a sweep has for itself is its id. Any other may name a version.
             is_id = len(column.texts) >= len(self._paths.holders(column)) > 3
             column.label = INCIDENTAL if is_id and self._paths.is_swept(column) else "options.id"
-        elif slot.word in ("seed", "pid", "cn", "nid", "wn", "host") or (
-            slot.word in ("job", "slurm", "jobid") and min(numbers, default=0) > 99
-        ):
+        elif slot.word in ("seed", "pid", "cn", "nid", "wn", "host") or _names_jobs(column):
             column.label = INCIDENTAL
         elif _is_a_release(column):
             column.label = WORD
@@ -410,6 +408,13 @@ def _follows_a_name(column: PathColumn) -> bool:
     is_first = len(word) > 1 and all(f"/{word}{NUMBER}" in f"/{shape.lower()}" for shape in column.places)
     is_a_setting = words.has([word], "size", "option", "knob", "variant", "input", "step", "limited")
     return (is_first or len(word) > 3) and not column.slot.is_suffix and not is_a_setting
+
+
+def _names_jobs(column: PathColumn) -> bool:
+    if column.slot.word in ("j", "jid"):
+        return values.are_job_ids(column.texts)
+    is_long = min(values.whole_numbers(column.texts), default=0) > 99
+    return column.slot.word in ("job", "slurm", "jobid") and is_long
 
 
 def _is_a_release(column: PathColumn) -> bool:
