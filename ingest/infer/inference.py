@@ -41,15 +41,19 @@ class Inference:
         ranks = [(r.name, r.rank_place) for r in results if r.rank_place is not None]
         self._rank_places = {name.shape: place for name, place in ranks}
         self._runs_of_ranks = {(name.shape, name.without(place)) for name, place in ranks}
+        for result in [result for result in results if result.reading.failed_in]:
+            log = result.reading.failed_in
+            self._own[log] = Given(labels=next(result.runs()).labels)
+            self._own[result.path] = Given(ignore=f"its run failed, as {log} shows")
         for job in read:
             self._share_within(job)
-        # A script that is left out in this way is kept, so that its labels outlast the folder.
-        self._scripts = {script: f"it describes {r.path}" for r in results for script in r.reading.scripts}
+        # A file that is left out in this way is kept, so that the labels which it gives outlast the folder.
+        self.describing = {script: f"it describes {r.path}" for r in results for script in r.reading.scripts}
 
     def settings_of(self, file: Candidate) -> Given:
         """Return a file's settings. One that was not read gets those of the files with names like its own."""
-        if file.path in self._scripts:
-            return Given(ignore=self._scripts[file.path])
+        if file.path in self.describing:
+            return Given(ignore=self.describing[file.path])
         if file.path in self._own:
             return self._own[file.path]
         if file.stated.ignore or kind_of(file.path) != "output":

@@ -93,6 +93,7 @@ class FileReading:
     if_unnamed: str = ""  # the question to ask if nothing else shows that they are times
     unexplained: dict[str, list[str]] = field(default_factory=dict)  # by its line, a number for each run
     has_faults: bool = False  # some of its times may be those of failed runs
+    failed_in: str = ""  # the log beside it which shows that its one run failed
     # For each run, how many ranks give a time under their own numbers. It is 0 where a number is missing.
     timed_ranks: tuple[int, ...] = ()
     last_step: int = 0  # at which its running total was read

@@ -49,6 +49,13 @@ def _writes(script: Sample, path: str) -> bool:
 
 
 def turns_of(script: Sample) -> list[dict[str, str]]:
+    """Return a script's turns. What is the same in each separates nothing, unless it is a count."""
+    turns = all_turns(script)
+    varying = {name for turn in turns for name in turn if turn[name] != turns[0].get(name)}
+    return [{name: turn[name] for name in turn if name in varying or "." not in name} for turn in turns]
+
+
+def all_turns(script: Sample) -> list[dict[str, str]]:
     """Return the labels of each run that a script starts, in order, or none if that is unclear."""
     text = script.data.decode(errors="replace")
     variables = _allocation(text)
@@ -60,9 +67,7 @@ def turns_of(script: Sample) -> list[dict[str, str]]:
                 return []
     except (_UnclearError, RecursionError):
         return []
-    # What is the same in every turn separates nothing, unless it is a count.
-    varying = {name for turn in turns for name in turn if turn[name] != turns[0].get(name)}
-    return [{name: turn[name] for name in turn if name in varying or "." not in name} for turn in turns]
+    return turns
 
 
 def _allocation(text: str) -> dict[str, str]:

@@ -14,6 +14,7 @@ from perflake.ingest.infer.accounts import (
     drop_second_clocks,
 )
 from perflake.ingest.infer.baseline import name_baselines
+from perflake.ingest.infer.companions import label_by_companions
 from perflake.ingest.infer.copies import drop_copies
 from perflake.ingest.infer.data_sets import drop_data_sets
 from perflake.ingest.infer.digests import drop_digests
@@ -57,7 +58,10 @@ def run_steps(campaign: str, files: Sequence[Candidate]) -> Inference:
     every_job = jobs_of(list(outputs.values()))
     jobs = some_of(every_job, names)
     readings = read_content(jobs, scripts, sources, len(jobs) == len(every_job))
-    if len(jobs) < len(every_job) and not _speak_for_siblings(readings, names):
+    if len(jobs) < len(every_job) and (
+        not _speak_for_siblings(readings, names)
+        or label_by_companions([_result(r, outputs[r.path], names[r.path]) for r in readings], files)
+    ):
         jobs = every_job
         readings = read_content(jobs, scripts, sources, True)
     if not any(reading.runs for reading in readings):
@@ -81,6 +85,10 @@ def run_steps(campaign: str, files: Sequence[Candidate]) -> Inference:
     drop_models(_with_runs(results))
     drop_derived_twins(_with_runs(results))
     label_by_paths(campaign, _with_runs(results), all_names)
+    if len(jobs) == len(every_job) and label_by_companions(results, files):
+        for result in results:
+            result.labels = {}
+        label_by_paths(campaign, _with_runs(results), all_names)
     drop_data_sets(_with_runs(results))
     guesses.drop_times_of_jobs(_with_runs(results))
     guesses.doubt_unnamed_times(_with_runs(results))

@@ -44,6 +44,9 @@ def ods(*rows):
 
 ONE_SERIES = {
     "a unit in a row's name": wide("{w} threads", {"OpenMP (ms)": MILLISECONDS}),
+    "a unit above the names": {
+        "r.csv": "Name (time in ms),threads,Median\n" + "".join(f"sort,{w},{t}\n" for w, t in PAIRS_IN_MS)
+    },
     "a row of speedups": wide("{w} threads", {"time (ms)": MILLISECONDS, "speedup": SPEEDUPS}),
     "a row of rates": wide("{w} procs", {"Time": SECONDS, "GFLOPS": [round(90 / t, 2) for t in SECONDS]}),
     "the rows of the shell's time": wide(

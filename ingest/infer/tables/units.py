@@ -76,8 +76,11 @@ def find_unit(plan: TablePlan, settings: TableSettings) -> None:
 
 
 def _units_of_rows(plan: TablePlan) -> set[str]:
-    """Return the units in the names of a wide table's rows, such as `OpenMP (ms)`."""
+    """Return the units in the names of a wide table's rows, as in `OpenMP (ms)`, or above such names."""
     names = [text for column in names_of_rows(plan) for text in column.texts] if len(plan.timers) > 1 else []
+    names += [
+        column.header for column in plan.columns if not column.is_numeric and "time in" in column.header
+    ]
     units = ("s" if name.endswith(("(s)", "[s]")) else unit_in_name(name) for name in names)
     return set(filter(None, units))
 

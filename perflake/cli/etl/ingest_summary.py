@@ -78,7 +78,7 @@ def _list_files(summary: "Summary", with_unchanged: bool, refused: bool) -> None
     explained = {
         (campaign, path)
         for campaign, inference in summary.inferences.items()
-        for paths in (inference.left_out, *inference.questions.values())
+        for paths in (inference.left_out, inference.describing, *inference.questions.values())
         for path in paths
     }
     listing, unread = _Listing(), _Listing()

@@ -1,0 +1,193 @@
+"""Labels from the files that belong to one run, such as the params.json in its folder."""
+
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from posixpath import basename, dirname
+from typing import Any, NamedTuple
+
+from perflake.ingest.infer import scripts, values, words
+from perflake.ingest.infer.known import paths_with_faults
+from perflake.ingest.infer.logs.count_words import authority, is_on_offer
+from perflake.ingest.infer.logs.meanings import meanings_of
+from perflake.ingest.infer.logs.text import LogText, read_texts
+from perflake.ingest.infer.model import Candidate, Finding, Sample
+from perflake.ingest.infer.results import Result
+from perflake.ingest.infer.source_units import Sources
+from perflake.ingest.infer.values import HARDWARE
+from perflake.ingest.read.kinds import kind_of
+from perflake.masking import holds_secret
+
+_MOST_BYTES = 64 << 10
+_SETTINGS = re.compile(r"(?i)(?<![a-z])(?:param|conf|cfg|setting|arg|opt|override|setup|input)")
+_COMMANDS = re.compile(r"(?i)(?<![a-z])(?:cmd|command)")
+_RECORDS = re.compile(r"(?i)(?<![a-z])(?:env|meta|info|log|(?:std)?(?:out|err))")
+_PLAIN_VALUE = re.compile(r"[^\W\d_][\w+-]{0,19}")
+
+
+class _Stated(NamedTuple):
+    """What a companion says of one label."""
+
+    text: str
+    role: str
+    path: str
+
+
+def label_by_companions(results: Sequence[Result], files: Sequence[Candidate]) -> bool:
+    """Give the results those settings of their companions that differ. Return whether anything changed."""
+    samples = {result: _samples(own) for result, own in _companions_of(results, files).items()}
+    if not samples:
+        return False
+    stated = _stated(samples)
+    names = _telling(stated)
+    if len({count for result in stated for count in result.worker_counts()}) > 1:
+        names = [name for name in names if name not in HARDWARE]  # The paths or the logs give the counts.
+    elif "workers" in names and not {"ranks", "threads"}.isdisjoint(names):
+        names.remove("workers")  # the CPUs that the job was given
+    faulty_logs = _faulty_logs(samples)
+    for result, path in faulty_logs.items():
+        reading = result.reading
+        reading.failed_in, reading.runs = path, [reading.runs[0]._replace(time_s=None)]
+    for result, own in stated.items():
+        for name in names if not result.is_named_by_user else ():
+            if name in own and name not in result.own_names():
+                _add(result, name, own[name])
+    return bool(names or faulty_logs)
+
+
+def _companions_of(results: Sequence[Result], files: Sequence[Candidate]) -> dict[Result, list[Candidate]]:
+    """Return the files without runs that share a folder or a stem with one result alone."""
+    timed = [result for result in results if result.reading.runs]
+    kinds = {(result.name.shape, result.name.ending) for result in timed}
+    # A failed run's file has no time, and its labels all the same.
+    owners = [r for r in results if (r.name.shape, r.name.ending) in kinds and not r.reading.settings.ignore]
+    jobs = {file.path: file.job for file in files}
+    places = Counter(place for result in owners for place in _places(result.path))
+    owner_of = {place: result for result in owners for place in _places(result.path) if places[place] == 1}
+    taken = {result.path for result in (*timed, *owners)}
+    found = defaultdict(list)
+    for file in files if len(owner_of) > 1 else ():
+        folder, stem = map(owner_of.get, _places(file.path))
+        owner = stem or (folder if _is_named_as_one(file.path) else None)
+        is_text = kind_of(file.path) in ("output", "source", "script")
+        is_apart = owner and file.path not in taken and file.job != jobs[owner.path]
+        if owner and is_apart and is_text and 0 < file.size <= _MOST_BYTES:
+            found[owner].append(file)
+    return found if len(found) > 1 else {}
+
+
+def _places(path: str) -> tuple[str, str]:
+    name = basename(path)
+    return f"{dirname(path)}/", path.removesuffix(name) + (name.rpartition(".")[0] or name)
+
+
+def _is_named_as_one(path: str) -> bool:
+    is_named = any(pattern.search(basename(path)) for pattern in (_SETTINGS, _COMMANDS, _RECORDS))
+    return is_named or kind_of(path) == "script"
+
+
+def _samples(files: Sequence[Candidate]) -> list[Sample]:
+    """Read the files. One that gives a label is kept in the lake, so none may hold a secret."""
+    samples = [Sample(file.path, file.read()) for file in files]
+    return [s for s in samples if b"\0" not in s.data and not holds_secret(s.data.decode(errors="replace"))]
+
+
+def _faulty_logs(samples: dict[Result, list[Sample]]) -> dict[Result, str]:
+    """Return for each lone time, such as that in a time.txt, the log beside it that shows a fault."""
+    lone = [r for r in samples if len(r.reading.runs) == 1 and r.may_be_left_out and not r.reading.has_faults]
+    logs = [sample for r in lone for sample in samples[r] if kind_of(sample.path, sample.data) == "output"]
+    failed = paths_with_faults(logs)
+    return {result: sample.path for result in lone for sample in samples[result] if sample.path in failed}
+
+
+def _stated(samples: dict[Result, list[Sample]]) -> dict[Result, dict[str, _Stated]]:
+    """Return the labels on which a result's companions agree."""
+    every = [_as_lines(sample) for own in samples.values() for sample in own]
+    texts = {text.path: text for text in read_texts(every, Sources([]))}
+    stated = {}
+    for result, own in samples.items():
+        by_name = defaultdict(list)
+        for sample in own:
+            is_script = kind_of(sample.path, sample.data) == "script" or _COMMANDS.search(
+                basename(sample.path)
+            )
+            for name, value in _in_script(sample) if is_script else _in_text(texts[sample.path]):
+                by_name[name].append(value)
+        stated[result] = {
+            name: alike[0] for name, alike in by_name.items() if len({v.text for v in alike}) == 1
+        }
+    return stated
+
+
+def _as_lines(sample: Sample) -> Sample:
+    """Return a file of JSON with a line for each of its values, and any other as it is."""
+    try:
+        lines = list(_lines("", json.loads(sample.data)))
+    except (ValueError, RecursionError):
+        return sample
+    return sample._replace(data="".join(lines).encode(errors="replace"))
+
+
+def _lines(key: str, value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        for name, member in value.items():
+            yield from _lines(name, member)
+    elif not isinstance(value, list):
+        yield f"{key} = {value}\n"
+
+
+def _in_script(sample: Sample) -> Iterator[tuple[str, _Stated]]:
+    for turn in scripts.all_turns(sample):
+        for name, text in turn.items():
+            yield name, _Stated(text, "argument" if "." in name else "count", sample.path)
+
+
+def _in_text(text: LogText) -> Iterator[tuple[str, _Stated]]:
+    """Yield a text's settings. Only a file of settings may have some that no word list knows."""
+    has_settings = _SETTINGS.search(basename(text.path)) is not None
+    fields = defaultdict(list)
+    for field in text.fields():
+        meaning = meanings_of(field.template)[field]
+        is_count = meaning.role == "count" and meaning.name in HARDWARE and not is_on_offer(field)
+        is_assigned = field.is_assigned and (has_settings or meaning.role == "size")
+        if is_count or (is_assigned and meaning.role in ("size", "named", "unknown")):
+            fields[meaning.name, meaning.role].append(field)
+    for (name, role), own in fields.items():
+        best = max(map(authority, own))
+        for value in text.printed([field for field in own if role != "count" or authority(field) == best]):
+            yield name, _Stated(value.text, role, text.path)
+
+
+def _telling(stated: dict[Result, dict[str, _Stated]]) -> list[str]:
+    """Return the labels that differ between the runs, and whose values someone has chosen."""
+    by_name = defaultdict(list)
+    for own in stated.values():
+        for name, value in own.items():
+            by_name[name].append(value)
+    return sorted(name for name, own in by_name.items() if _are_chosen(name, own))
+
+
+def _are_chosen(name: str, stated: Sequence[_Stated]) -> bool:
+    texts = {value.text for value in stated}
+    if len(texts) < 2:
+        return False
+    if name in HARDWARE:
+        return values.can_count(name, texts)
+    if all(values.size_of(text) is not None for text in texts):
+        is_a_numbering = stated[0].role != "size" and len(texts) > 2 and values.are_consecutive(texts)
+        return not is_a_numbering and (stated[0].role == "size" or all(map(values.is_round, texts)))
+    # A name that each run has for itself is its id, or that of its output.
+    is_an_id = len(texts) == len(stated) > 2 or words.has(words.split(name), "outcome", "note")
+    return not is_an_id and (stated[0].role != "unknown" or all(map(_PLAIN_VALUE.fullmatch, texts)))
+
+
+def _add(result: Result, name: str, value: _Stated) -> None:
+    reading = result.reading
+    reading.runs = [run._replace(labels=run.labels | {name: value.text}) for run in reading.runs]
+    result.change(labels=reading.settings.labels | {name: value.text})
+    reading.roles[name] = value.role
+    if value.path != reading.failed_in:
+        reading.scripts = tuple(dict.fromkeys((*reading.scripts, value.path)))
+    source = re.sub(r"\d+", "#", basename(value.path))
+    reading.findings.append(Finding.of_label(name, f"the file {source} beside each run"))
