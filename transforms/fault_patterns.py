@@ -24,6 +24,7 @@ _GPU = r"(?:CUDA|Cuda|cuda|HIP|Hip|hip|GPUassert)"
 _PBS = r"^=>> PBS: job killed: "
 _GRID_ENGINE = r"\bjob \d[\d.]* exceed"
 _MPIRUN = r"^(?:mpirun|mpiexec|prterun)\S* "
+_CRAY = r"^_pmiu_daemon\(SIGCHLD\): .* PE RANK \d+ exit signal "
 _JULIA = r"^(?:\[\d+\] )?signal \(?"
 _SEGFAULT_WORDS = (
     *("egmentation fault", "Speicherzugriffsfehler", "rreur de segmentation", "rrore di segmentazione"),
@@ -56,6 +57,7 @@ SIGNS = {
         r"\berror: (?:\S+: )?execve\(\): \S",
         r"^Open MPI has detected that a parameter given to a command line",
         r"^There are not enough slots available in the system",
+        r"^ORTE was unable to reliably start one or more daemons",
         _MPIRUN + r"(?:was unable to (?:launch|find|start)|has detected an attempt to run)",
         r"^\[proxy:\S+\] .*execvp error on file ",
         r"^\[mpiexec@\S+\] .*: error parsing input",
@@ -74,6 +76,7 @@ COMPLAINT = (
     r"^\S+: .*(?:[Cc]ommand not found|: not found|Permission denied|No such file or directory)"
     r"|^\S+: .*(?:Exec format error|: Invalid argument\s*$)"
     r"|^(?:\S+: )?(?:[Ff]atal )?(?:[Ee]rror|ERROR): [A-Za-z]+ [A-Za-z'\"/]|^[Uu]sage: \S"
+    r"|^(?:Error opening|(?:Could not|Cannot|Can't|Unable to|Failed to) open) \S"
 )
 
 # By fault. Where a line matches several, the first counts.
@@ -90,6 +93,8 @@ PATTERNS = {
         rf"{_GPU}.*[:'(] ?(?:no kernel image is available|invalid configuration argument)",
         rf"{_GPU}.*[:'(] ?(?:too many resources requested|misaligned address|device-side assert triggered)",
         rf"{_GPU}.*[:'(] ?(?:invalid device (?:ordinal|function)|the launch timed out and was)",
+        # Frameworks log these words too, and then go on without a GPU.
+        r"^(?:GPUassert|(?:CUDA|Cuda) [Ee]rror)\b.*(?:no CUDA-capable device|driver version is insufficient)",
     ],
     "out_of_memory": [
         r"Detected \d+ oom[-_]kill event",
@@ -115,6 +120,7 @@ PATTERNS = {
         r"^Program received signal SIGSEGV: Segmentation fault",
         r"^Application \d+ exit signals: Segmentation fault",
         r"^\S+: rank \d+ died from signal 11\b",
+        _CRAY + "Segmentation fault",
         r"^forrtl: severe \(174\): SIGSEGV",
         _JULIA + r"11[.\d-]*\)?: Segmentation fault",
         r"rank \d+ with PID \d+ on node \S+ exited on signal 11 \(Segmentation fault\)",
@@ -165,6 +171,9 @@ PATTERNS = {
         r"^\[\d+\]PETSC ERROR: -+ Error Message",
         r"^==\d+==ERROR: AddressSanitizer",
         r"^ ?GRID_ASSERT failure: \S",
+        r"^(?:\[\d+\] )?--> FOAM FATAL (?:IO )?ERROR",
+        r"^amrex::(?:Abort|Error)::\d+::",
+        _CRAY + "[A-Z]",
         *(pattern for patterns in SIGNS.values() for pattern in patterns),
     ],
 }
@@ -181,6 +190,7 @@ MARKERS = (
         "launch timed out",
     ),
     *("no kernel image", "invalid configuration arg", "kill event", "OOM killer", "Cgroup mem"),
+    *("no CUDA-capable", "version is insufficient"),
     # Schedulers
     *(": job killed", " CANCELLED AT ", " wallclock time - ", " exceeds job ", "qmaster enforced"),
     # Launchers
@@ -193,7 +203,7 @@ MARKERS = (
         " died from sig",
     ),
     *("Fatal error in ", "occurred in MPI_", "not enough slots", " was unable to ", "an attempt to run"),
-    *("execvp error", ": error parsing ", "parameter given to"),
+    *("execvp error", ": error parsing ", "parameter given to", "_pmiu_daemon("),
     # Runtimes and programs
     *("forrtl: severe", "terminate called", "Traceback (most", "Exception i", "--- Logging error"),
     *(
@@ -205,11 +215,12 @@ MARKERS = (
         "FAILED valid",
     ),
     *("Execution halted", "libc++abi", "libgomp: ", "OMP: Error", " detected ***", "double free or"),
-    *("(): invalid ", "(): corrupted ", "Error termination", "goroutine "),
+    *("(): invalid ", "(): corrupted ", "Error termination", "goroutine ", "amrex::"),
     *(": Interrupt", ": Terminated", ": Abort", ": Quit"),
     # Loaders, shells and scripts
     *("while loading shared", "not found", "Library not loaded", "No such file or", "Permission denied"),
     *("Exec format error", ": Invalid argument", "sage: ", "terminated by signal"),
+    *("Error opening", "not open ", "n't open ", " to open "),
     *("xit code", "xit Code", "xit_code", "xitcode", "xitCode", "EXIT CODE", "EXIT_CODE"),
     *("xit status", "xit Status", "xit_status", "xitstatus", "eturn code", "eturncode"),
 )

@@ -14,6 +14,7 @@ from perflake.ingest.infer.logs.meanings import meanings_of
 from perflake.ingest.infer.logs.text import LogText, read_texts
 from perflake.ingest.infer.model import Candidate, Finding, Sample
 from perflake.ingest.infer.results import Result
+from perflake.ingest.infer.series import gains
 from perflake.ingest.infer.source_units import Sources
 from perflake.ingest.infer.values import HARDWARE
 from perflake.ingest.read.kinds import kind_of
@@ -23,6 +24,8 @@ _MOST_BYTES = 64 << 10
 _SETTINGS = re.compile(r"(?i)(?<![a-z])(?:param|conf|cfg|setting|arg|opt|override|setup|input)")
 _COMMANDS = re.compile(r"(?i)(?<![a-z])(?:cmd|command)")
 _RECORDS = re.compile(r"(?i)(?<![a-z])(?:env|meta|info|log|(?:std)?(?:out|err))")
+_STREAM = re.compile(r"(?i)(?:log|output|errors?|(?:std)?(?:out|err))(?:\.txt|\.log)?")
+_LEAST_GAIN = 1.5  # of a series whose problem does not grow
 _PLAIN_VALUE = re.compile(r"[^\W\d_][\w+-]{0,19}")
 
 
@@ -40,11 +43,7 @@ def label_by_companions(results: Sequence[Result], files: Sequence[Candidate]) -
     if not samples:
         return False
     stated = _stated(samples)
-    names = _telling(stated)
-    if len({count for result in stated for count in result.worker_counts()}) > 1:
-        names = [name for name in names if name not in HARDWARE]  # The paths or the logs give the counts.
-    elif "workers" in names and not {"ranks", "threads"}.isdisjoint(names):
-        names.remove("workers")  # the CPUs that the job was given
+    names = _without_idle(_telling(stated), stated)
     faulty_logs = _faulty_logs(samples)
     for result, path in faulty_logs.items():
         reading = result.reading
@@ -96,9 +95,15 @@ def _samples(files: Sequence[Candidate]) -> list[Sample]:
 def _faulty_logs(samples: dict[Result, list[Sample]]) -> dict[Result, str]:
     """Return for each lone time, such as that in a time.txt, the log beside it that shows a fault."""
     lone = [r for r in samples if len(r.reading.runs) == 1 and r.may_be_left_out and not r.reading.has_faults]
-    logs = [sample for r in lone for sample in samples[r] if kind_of(sample.path, sample.data) == "output"]
-    failed = paths_with_faults(logs)
-    return {result: sample.path for result in lone for sample in samples[result] if sample.path in failed}
+    logs = [(result, sample) for result in lone for sample in samples[result] if _is_log_of(result, sample)]
+    failed = paths_with_faults([sample for _, sample in logs])
+    return {result: sample.path for result, sample in logs if sample.path in failed}
+
+
+def _is_log_of(result: Result, sample: Sample) -> bool:
+    """Return whether a file is a stream of the run itself, and not of a plot script or an earlier job."""
+    is_own = _STREAM.fullmatch(basename(sample.path)) or _places(sample.path) == _places(result.path)
+    return bool(is_own) and kind_of(sample.path, sample.data) == "output"
 
 
 def _stated(samples: dict[Result, list[Sample]]) -> dict[Result, dict[str, _Stated]]:
@@ -180,6 +185,22 @@ def _are_chosen(name: str, stated: Sequence[_Stated]) -> bool:
     # A name that each run has for itself is its id, or that of its output.
     is_an_id = len(texts) == len(stated) > 2 or words.has(words.split(name), "outcome", "note")
     return not is_an_id and (stated[0].role != "unknown" or all(map(_PLAIN_VALUE.fullmatch, texts)))
+
+
+def _without_idle(names: list[str], stated: dict[Result, dict[str, _Stated]]) -> list[str]:
+    """Return the labels without the counts that are known or unused, and what only divides the work."""
+    if len({count for result in stated for count in result.worker_counts()}) < 2:
+        has_parts = not {"ranks", "threads"}.isdisjoint(names)
+        return [name for name in names if name != "workers" or not has_parts]  # those that the job was given
+    names = [name for name in names if name not in HARDWARE]
+    if max(gains([run for result in stated for run in result.runs()]), default=1) < _LEAST_GAIN:
+        return names
+    return [name for name in names if not _follows_the_workers(name, stated)]
+
+
+def _follows_the_workers(name: str, stated: dict[Result, dict[str, _Stated]]) -> bool:
+    pairs = {(frozenset(r.worker_counts()), own[name].text) for r, own in stated.items() if name in own}
+    return len(pairs) == len({counts for counts, _ in pairs})
 
 
 def _add(result: Result, name: str, value: _Stated) -> None:

@@ -170,6 +170,7 @@ SIGNS = [
     "double free or corruption (out)\n",
     "CUDA error: too many resources requested for launch\n",
     "Error: Could not find or load main class Solve\n",
+    "Could not open file input.txt\n",
 ]
 
 

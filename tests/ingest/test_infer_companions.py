@@ -41,6 +41,7 @@ ONE_SERIES = {
             "{id}/log.txt": "Time: {t} s",
         }
     ),
+    "pieces of work": runs({"np{w}/params.ini": "num_blocks = {w}00", "np{w}/stdout": "Time: {t} s"}),
     "a loader's workers": runs({"np{w}/config.yaml": "num_workers: 1{k}", "np{w}/log.txt": "Time: {t} s"}),
 }
 SETTING = {"{id}/config.yaml": "threads: {w}\n{line}", "{id}/log.txt": "Time: {t} s"}
@@ -75,6 +76,17 @@ def test_a_setting_keeps_like_times_apart(rows_of, name):
 def test_a_crash_in_the_log_is_a_failure_at_its_point(tmp_path):
     ingest_files([write(tmp_path / "jobs", OTHERS["crashes"])], tmp_path / "lake")
     assert query(tmp_path / "lake", "select n, n_failed from speedups") == [(1, 1)] * len(TIMES)
+
+
+@pytest.mark.parametrize("name", ["plot.log", "slurm-{id}.out", "stderr.old"])
+def test_a_fault_of_something_else_costs_no_time(tmp_path, name):
+    files = runs({f"t{{w}}/{name}": "Segmentation fault", "t{w}/run.log": "Time: {t} s"})
+    assert sorted(row[1:5] for row in ingest_folders(tmp_path, {"jobs": files}) if row[3]) == WANTED
+
+
+def test_a_size_that_grows_beside_level_times_gives_no_speedup(tmp_path):
+    files = runs({"np{w}/input.txt": "nx = {w}000", "np{w}/stdout": "Time: 8.1{w} s"})
+    assert [row[4] for row in ingest_folders(tmp_path, {"jobs": files})] == [None] * len(TIMES)
 
 
 def test_a_seed_keeps_no_runs_apart(rows_of):

@@ -230,7 +230,8 @@ def _text_meaning(field: Field) -> Meaning:
         return Meaning("named", "problem.input")
     is_place = key[-1:] in (("dir",), ("directory",), ("cwd",)) and not words.has(key, "input")
     is_output = "/" in text and not {"out", "output", "outputs"}.isdisjoint(value)
-    if words.has(key, "outcome", "time", "not_time") or is_place or is_output or not key:
+    is_missing = "open" in key and (words.has(key, "complaint") or not {"not", "can"}.isdisjoint(field.key))
+    if words.has(key, "outcome", "time", "not_time") or is_place or is_output or is_missing or not key:
         return Meaning("outcome")
     if words.has(key[-1:], "variant") or (field.is_assigned and is_implementation(value) and len(value) < 3):
         is_option = words.has(key[-2:], "option") or words.has(key[-1:], "input")
