@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from posixpath import basename, dirname
+from posixpath import basename, dirname, splitext
 from typing import Any, NamedTuple
 
 from perflake.ingest.infer import scripts, values, words
@@ -210,5 +210,6 @@ def _add(result: Result, name: str, value: _Stated) -> None:
     reading.roles[name] = value.role
     if value.path != reading.failed_in:
         reading.scripts = tuple(dict.fromkeys((*reading.scripts, value.path)))
-    source = re.sub(r"\d+", "#", basename(value.path))
+    has_own_stem = _places(value.path) == _places(result.path)
+    source = f"*{splitext(value.path)[1]}" if has_own_stem else re.sub(r"\d+", "#", basename(value.path))
     reading.findings.append(Finding.of_label(name, f"the file {source} beside each run"))
