@@ -139,7 +139,7 @@ def _lines(key: str, value: Any) -> Iterator[str]:
         for name, member in value.items():
             yield from _lines(name, member)
     elif not isinstance(value, list):
-        yield f"{key} = {value}\n"
+        yield f"{key} = {value}".removesuffix(".0") + "\n"
 
 
 def _in_script(sample: Sample) -> Iterator[tuple[str, _Stated]]:

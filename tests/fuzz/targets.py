@@ -125,11 +125,18 @@ def inference():
         "wide.csv": b"# seconds\nN,1 thread,2 threads,4 threads\n100,8.1,4.2,2.3\n200,16.4,8.3,4.4\n",
         "bare_t4.txt": b"1 8.25\n2 4.5\n4 2.75\n",
         "nested.json": b'{"omp": {"2": {"times": [4.5, 4.25]}, "4": {"times": [2.5, 2.25]}}}',
+        "report.txt": b"p & T (s) \\\\\n1 & 8.25 \\\\\n2 & 4.5 \\\\\n4 & 2.75 \\\\\n",
+        "lists.txt": b"threads = [1, 2, 4]\ntimes = [8.25, 4.5, 2.75]\n",
     }
+    companions = {f"job-{n}1.log": f"Times: {8 / n} s, 4.1 s, 4.2 s\n".encode() for n in (1, 2, 4)}
+    companions["job-11.json"] = b'{"run": {"threads": 1}, "solver": "cg", "theta": 0.5}'
+    companions["job-21.yaml"] = b"threads: 2\nsolver: gmres\ntheta: 0.7\n"
+    companions["job-41.sh"] = b"#!/bin/bash\n#SBATCH -n 4\nsrun ./app --theta 0.5\n"
+    companions["job-41.err"] = b"loading modules\n"
     echoes = dict.fromkeys(("log.lammps", "slurm-1.out"), (FIXTURES / "programs" / "lammps.txt").read_bytes())
     return [
         Seed(path, data, tuple(item for item in family.items() if item[0] != path))
-        for family in (logs, tables, echoes)
+        for family in (logs, tables, companions, echoes)
         for path, data in family.items()
     ]
 

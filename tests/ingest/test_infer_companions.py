@@ -33,7 +33,7 @@ ONE_SERIES = {
     "environment": runs({"{id}/env.txt": "PWD=/a/{id}\nOMP_NUM_THREADS={w}", "{id}/stdout": "Time: {t} s"}),
     "command": runs({"{id}/cmd.txt": "mpirun -np {w} ./heat 1000", "{id}/stdout": "Time: {t} s"}),
     "script": runs({"{id}/job.sh": "#!/bin/sh\n#SBATCH -n {w}\nsrun ./heat", "{id}/stdout": "Time: {t} s"}),
-    "a table": runs({"{id}/args.json": '{{"nprocs": {w}}}', "{id}/result.json": '{{"time_s": {t}}}'}),
+    "a table": runs({"{id}/args.json": '{{"nprocs": {w}.0}}', "{id}/result.json": '{{"time_s": {t}}}'}),
     "one stem": runs({"job-{id}.log": "Using {w} threads\nresult 3.14", "job-{id}.time": SHELL}),
     "ids and seeds": runs(
         {

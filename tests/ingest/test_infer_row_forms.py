@@ -82,6 +82,8 @@ ONE_SERIES = {
     "colons": {"r.txt": lines("1000:{w}:{t}", "size:threads:time\n")},
     "coordinates": {"times.txt": lines("({w},{t})")},
     "Python's lists": {"r.txt": f"threads = {list(TIMES)}\ntimes = {SECONDS}\n"},
+    "NumPy's arrays": {"r.txt": f"threads: [ 1  2  4  8]\ntimes: [{' '.join(map(str, SECONDS))}]\n"},
+    "colons and trailing spaces": {"r.txt": lines("1000:{w}:{t} ", "size:threads:time \n")},
     "one GPU on each node": {"r.csv": lines("{w},1,{t}", "nodes,gpus,time\n")},
     "a share without a header": {
         "r.csv": "".join(f"{w},{48000 // w},48000,{t}\n" for w, t in TIMES.items()),
@@ -91,6 +93,7 @@ OTHERS = {
     "a set time": {
         "r.json": json.dumps([{"threads": w, "measurementTime": "10 s", "score": t} for w, t in PAIRS])
     },
+    "a list below a title": {"r.txt": f"Results\ntimes: [ {' '.join(map(str, SECONDS))} ]\n"},
     "two units": wide("{w} threads", {"omp (ms)": MILLISECONDS, "mpi (s)": [t + 0.4 for t in SECONDS]}),
     "kinds of memory": wide(
         "{w} threads (s)", {"shared memory": SECONDS, "global memory": [2 * t + 1 for t in SECONDS]}
@@ -115,7 +118,7 @@ def test_the_series_is_found(rows_of, name):
     assert rows_of(name) == [pytest.approx(row) for row in SERIES]
 
 
-@pytest.mark.parametrize("name", ["two units", "a set time"])
+@pytest.mark.parametrize("name", ["two units", "a set time", "a list below a title"])
 def test_what_is_unclear_gives_no_time(rows_of, name):
     assert rows_of(name) == []
 

@@ -18,11 +18,13 @@ _LINES_SEEN = 120
 _ROW_ENDS = {LATEX: ("\\", "line", "rule"), BRACKETS: (")", "]", ",", ";")}
 _ROW_WITH_REMARK = re.compile(r"\s*\d[^#]*\s(?=#(?!\d|[A-Z/0]+[!?]|N/A))")
 _ROW_WITH_COLONS = re.compile(rb" *\d+ ?: *[\w.+-]+ *")
-_CELLS_WITH_COLONS = re.compile(rb"[\w.+-]+(?::[\w.+()-]+){2,}")
+_CELLS_WITH_COLONS = re.compile(rb"[\w.+-]+(?::[\w.+()-]+){2,} *")
 _ROW_OF_LATEX = re.compile(rb"(?m)^[^&\n]*&[^\n]*\d[^\n]*\\\\(?: *\\\w+)? *$")
 _END_OF_LATEX_ROW = re.compile(r"\\\\.*|^\\(?:hline|\w+rule|begin|end|c\w*line)\b\S*")
 _LATEX_MARKUP = re.compile(r"\\(?:text\w+|emph|math\w+|num)\{([^{}]*)\}|\$|\\(?=[_%#&])")
-_ROW_IN_BRACKETS = re.compile(r"(?:([^\W\d][\w ]*?) ?[=:] ?)?[(\[]([-+\d.eE]+(?:, ?[-+\d.eE]+)+)[)\]][,;]?")
+_BETWEEN_NUMBERS = re.compile(r"\s*[,;]\s*|\s+")  # NumPy and MATLAB print no commas
+_NUMBERS = rf"[-+\d.eE]+(?:(?:{_BETWEEN_NUMBERS.pattern})[-+\d.eE]+)+"
+_ROW_IN_BRACKETS = re.compile(rf"(?:([^\W\d][\w ]*?) *[=:] *)?[(\[] *({_NUMBERS}) *[)\]][,;]?")
 _GAP = re.compile(r"\s{2,}|\t|(?<=\d{4}) (?=-?\d+\.\d)")  # A long number may leave only one space.
 _EMPHASIS = re.compile(r"^(\*\*?|__|`)(.+)\1$")
 _UNIT_AFTER_SPACE = re.compile(
@@ -93,7 +95,7 @@ def split_printed(text: str, separator: str) -> list[str]:
         return [_LATEX_MARKUP.sub(r"\1", cell).strip() for cell in cells]
     if separator == BRACKETS:
         row = _ROW_IN_BRACKETS.fullmatch(text)
-        return [*filter(None, [row[1]]), *row[2].replace(" ", "").split(",")] if row else [text]
+        return [*filter(None, [row[1]]), *_BETWEEN_NUMBERS.split(row[2])] if row else [text]
     cells = re.split(
         r"(?<!\\)\|", text.replace("│", "|").replace("┃", "|").removeprefix("|").removesuffix("|")
     )

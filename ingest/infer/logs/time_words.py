@@ -128,7 +128,7 @@ def _is_in_a_list(field: Field) -> bool:
     """Return whether a number is one of several, for which it cannot stand."""
     if _BOXED_CELLS.search(field.template):
         return True
-    is_first = field.before.endswith("[") and re.match(r", 0[.0]*, 0", field.after)
+    is_first = field.before.rstrip().endswith("[") and re.match(r"[,;\s]+0[.0]*[,;\s]+0", field.after)
     return bool(is_first or (re.search(r"(?:\[|0\.0, )0\.0, $", field.before) and not field.key))
 
 
