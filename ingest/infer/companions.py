@@ -21,6 +21,7 @@ from perflake.ingest.read.kinds import kind_of
 from perflake.masking import holds_secret
 
 _MOST_BYTES = 64 << 10
+_MOST_FILES = 8  # of one run
 _SETTINGS = re.compile(r"(?i)(?<![a-z])(?:param|conf|cfg|setting|arg|opt|override|setup|input)")
 _COMMANDS = re.compile(r"(?i)(?<![a-z])(?:cmd|command)")
 _RECORDS = re.compile(r"(?i)(?<![a-z])(?:env|meta|info|log|(?:std)?(?:out|err))")
@@ -44,15 +45,18 @@ def label_by_companions(results: Sequence[Result], files: Sequence[Candidate]) -
         return False
     stated = _stated(samples)
     names = _without_idle(_telling(stated), stated)
-    faulty_logs = _faulty_logs(samples)
-    for result, path in faulty_logs.items():
-        reading = result.reading
-        reading.failed_in, reading.runs = path, [reading.runs[0]._replace(time_s=None)]
+    logs = [
+        sample for own in samples.values() for sample in own if kind_of(sample.path, sample.data) == "output"
+    ]
+    faulty = paths_with_faults(logs)
     for result, own in stated.items():
-        for name in names if not result.is_named_by_user else ():
-            if name in own and name not in result.own_names():
-                _add(result, name, own[name])
-    return bool(names or faulty_logs)
+        _fail_with_log(result, [sample.path for sample in samples[result] if sample.path in faulty])
+        unknown = [name for name in names if name in own and name not in result.own_names()]
+        for name in unknown if not result.is_named_by_user else ():
+            _add(result, name, own[name])
+            if own[name].path not in faulty:  # which is read for its failure
+                result.reading.scripts += (own[name].path,)
+    return bool(names) or any(result.reading.failed_in for result in stated)
 
 
 def _companions_of(results: Sequence[Result], files: Sequence[Candidate]) -> dict[Result, list[Candidate]]:
@@ -73,12 +77,22 @@ def _companions_of(results: Sequence[Result], files: Sequence[Candidate]) -> dic
         is_apart = owner and file.path not in taken and file.job != jobs[owner.path]
         if owner and is_apart and is_text and 0 < file.size <= _MOST_BYTES:
             found[owner].append(file)
-    return found if len(found) > 1 else {}
+    return {owner: _the_likeliest(own) for owner, own in found.items()} if len(found) > 1 else {}
+
+
+def _the_likeliest(files: list[Candidate]) -> list[Candidate]:
+    """A run may write thousands of files such as out_0001.dat. Its settings have the shorter names."""
+    files = sorted(files, key=lambda file: (any(map(str.isdigit, basename(file.path))), len(file.path)))
+    return files[:_MOST_FILES]
 
 
 def _places(path: str) -> tuple[str, str]:
     name = basename(path)
     return f"{dirname(path)}/", path.removesuffix(name) + (name.rpartition(".")[0] or name)
+
+
+def _share_a_stem(one: str, other: str) -> bool:
+    return _places(one) == _places(other)
 
 
 def _is_named_as_one(path: str) -> bool:
@@ -92,18 +106,13 @@ def _samples(files: Sequence[Candidate]) -> list[Sample]:
     return [s for s in samples if b"\0" not in s.data and not holds_secret(s.data.decode(errors="replace"))]
 
 
-def _faulty_logs(samples: dict[Result, list[Sample]]) -> dict[Result, str]:
-    """Return for each lone time, such as that in a time.txt, the log beside it that shows a fault."""
-    lone = [r for r in samples if len(r.reading.runs) == 1 and r.may_be_left_out and not r.reading.has_faults]
-    logs = [(result, sample) for result in lone for sample in samples[result] if _is_log_of(result, sample)]
-    failed = paths_with_faults([sample for _, sample in logs])
-    return {result: sample.path for result, sample in logs if sample.path in failed}
-
-
-def _is_log_of(result: Result, sample: Sample) -> bool:
-    """Return whether a file is a stream of the run itself, and not of a plot script or an earlier job."""
-    is_own = _STREAM.fullmatch(basename(sample.path)) or _places(sample.path) == _places(result.path)
-    return bool(is_own) and kind_of(sample.path, sample.data) == "output"
+def _fail_with_log(result: Result, faulty: Sequence[str]) -> None:
+    """Void a lone time if the run's own log has a fault. That of a plot script or an earlier job is none."""
+    reading = result.reading
+    own = [path for path in faulty if _STREAM.fullmatch(basename(path)) or _share_a_stem(path, result.path)]
+    is_lone = len(reading.runs) == 1 and reading.runs[0].time_s is not None
+    if own and is_lone and result.may_be_left_out and not reading.has_faults:
+        reading.failed_in, reading.runs = own[0], [reading.runs[0]._replace(time_s=None)]
 
 
 def _stated(samples: dict[Result, list[Sample]]) -> dict[Result, dict[str, _Stated]]:
@@ -199,7 +208,10 @@ def _without_idle(names: list[str], stated: dict[Result, dict[str, _Stated]]) ->
 
 
 def _follows_the_workers(name: str, stated: dict[Result, dict[str, _Stated]]) -> bool:
-    pairs = {(frozenset(r.worker_counts()), own[name].text) for r, own in stated.items() if name in own}
+    texts = [
+        (result, own[name].text) for result, own in stated.items() if name in own and result.reading.runs
+    ]
+    pairs = {(frozenset(result.worker_counts()), text) for result, text in texts}
     return len(pairs) == len({counts for counts, _ in pairs})
 
 
@@ -208,8 +220,6 @@ def _add(result: Result, name: str, value: _Stated) -> None:
     reading.runs = [run._replace(labels=run.labels | {name: value.text}) for run in reading.runs]
     result.change(labels=reading.settings.labels | {name: value.text})
     reading.roles[name] = value.role
-    if value.path != reading.failed_in:
-        reading.scripts = tuple(dict.fromkeys((*reading.scripts, value.path)))
-    has_own_stem = _places(value.path) == _places(result.path)
+    has_own_stem = _share_a_stem(value.path, result.path)
     source = f"*{splitext(value.path)[1]}" if has_own_stem else re.sub(r"\d+", "#", basename(value.path))
     reading.findings.append(Finding.of_label(name, f"the file {source} beside each run"))

@@ -84,6 +84,12 @@ def test_a_fault_of_something_else_costs_no_time(tmp_path, name):
     assert sorted(row[1:5] for row in ingest_folders(tmp_path, {"jobs": files}) if row[3]) == WANTED
 
 
+def test_a_log_that_labels_several_runs_still_shows_its_fault(tmp_path):
+    files = runs({"{id}/log.txt": "Using {w} threads\nSegmentation fault", "{id}/time.txt": SHELL * 2})
+    ingest_files([write(tmp_path / "jobs", files)], tmp_path / "lake")
+    assert query(tmp_path / "lake", "select count(*) from runs where status = 'failed'") == [(len(TIMES),)]
+
+
 def test_a_size_that_grows_beside_level_times_gives_no_speedup(tmp_path):
     files = runs({"np{w}/input.txt": "nx = {w}000", "np{w}/stdout": "Time: 8.1{w} s"})
     assert [row[4] for row in ingest_folders(tmp_path, {"jobs": files})] == [None] * len(TIMES)
