@@ -24,7 +24,9 @@ _TYPE_NAMES = {"str": "text", "object": "table", "array": "list"}
 def parse(text: str, where: str) -> dict[str, Any]:
     """Return the tables of a TOML text. `where` names the file in a refusal."""
     try:
-        return tomllib.loads(text)
+        tables = tomllib.loads(text)
+        repr(tables)  # refuses a hexadecimal number with more digits than Python prints
+        return tables
     except (ValueError, RecursionError) as error:
         raise PerflakeError(f"{where} is not valid TOML: {error}.{_advice(text, str(error))}") from None
 

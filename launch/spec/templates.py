@@ -101,6 +101,8 @@ def _product(left: Any, right: Any) -> Any:
                 raise TypeError(f"{repeated[:40]!r} is text. Write it without quotes, or add `| int`")
             if len(repeated) * times > _MOST_REPEATED:
                 raise OverflowError("a text or list is repeated to over a million items")
+    if isinstance(left, int) and isinstance(right, int) and left.bit_length() + right.bit_length() > 8192:
+        raise OverflowError("a product has over two thousand digits")
     return left * right
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from perflake.errors import PerflakeError
 from perflake.launch import load_spec, preview
+from perflake.toml import parse
 from tests.launch.helpers import launch, spec
 from tests.support import write
 
@@ -167,11 +168,17 @@ def test_only_refuses_what_is_not_there(only, message):
         ('problem.N = "50"\nenv.SIZE = "{{ 2 * N }}"', "'50' is text"),
         ('problem.N = "big"\nwork.fp64_ops = "N * 10 ** 9"', "repeated to over a million"),
         pytest.param(f'work.fp64_ops = "{"9" * 5000}"', "cannot read the template", id="a huge number"),
+        ('work.fp64_ops = "2 ** 4000 * 2 ** 4000 * 2 ** 4000"', "a product has over two thousand digits"),
     ],
 )
 def test_refusals(text, message):
     with pytest.raises(PerflakeError, match=re.escape(message)):
         points('command = "p"\n' + text)
+
+
+def test_a_number_too_long_to_print_is_refused():
+    with pytest.raises(PerflakeError, match="is not valid TOML"):
+        parse(f"problem.N = 0x{'9' * 5000}", "sweep.toml")
 
 
 @pytest.mark.parametrize(

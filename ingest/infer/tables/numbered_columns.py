@@ -47,10 +47,14 @@ def _numbered(column: ColumnFacts) -> _Numbered | None:
         return None
     # In `8 threads, 30 atoms` the count's word is not that of the last number.
     is_a_size = words.has(words.split(header[matches[-1].end() :]), "size")
-    counts = [m for m in matches[:-1] if words.label_of(words.split(header[m.end() :])[:1])]
+    counts = [m for m in matches[:-1] if words.label_of(_next_word(header, m.end()))]
     own = counts[0] if counts and is_a_size else matches[-1]
     stem = words.split(header[: own.start()] + " " + header[own.end() :])
     return _Numbered(column, own[0].removesuffix(".0"), stem)
+
+
+def _next_word(header: str, start: int) -> tuple[str, ...]:
+    return words.split(header[start : start + 40])[:1]  # A damaged header may have thousands of numbers.
 
 
 def _parted_size(stem: tuple[str, ...]) -> tuple[tuple[str, ...], dict[str, str]]:
