@@ -43,9 +43,8 @@ class FolderContext(msgspec.Struct, frozen=True):
     tomls: tuple[tuple[str, settings.Given], ...] = ()  # each perflake.toml above, after its folder's path
     claims: tuple[tuple[Tree, Folder], ...] = ()  # each built-in layout with the folder that it claimed
     depth: int = 0  # below the folder named
-    outputs: Mapping[
-        str, str
-    ] = {}  # by the name of a job's stderr, that of its stdout, where these are unlike
+    # By the name of a job's stderr, that of its stdout, where these are unlike.
+    outputs: Mapping[str, str] = {}
 
     def below(self, name: str) -> "FolderContext":
         """Return what a subfolder inherits."""

@@ -65,17 +65,19 @@ def _companions_of(results: Sequence[Result], files: Sequence[Candidate]) -> dic
     kinds = {(result.name.shape, result.name.ending) for result in timed}
     # A failed run's file has no time, and its labels all the same.
     owners = [r for r in results if (r.name.shape, r.name.ending) in kinds and not r.reading.settings.ignore]
-    jobs = {file.path: file.job for file in files}
     places = Counter(place for result in owners for place in _places(result.path))
     owner_of = {place: result for result in owners for place in _places(result.path) if places[place] == 1}
+    if len(owner_of) < 2:
+        return {}
+    jobs = {file.path: file.job for file in files}
     taken = {result.path for result in (*timed, *owners)}
     found = defaultdict(list)
-    for file in files if len(owner_of) > 1 else ():
+    for file in files:
         folder, stem = map(owner_of.get, _places(file.path))
         owner = stem or (folder if _is_named_as_one(file.path) else None)
-        is_text = kind_of(file.path) in ("output", "source", "script")
-        is_apart = owner and file.path not in taken and file.job != jobs[owner.path]
-        if owner and is_apart and is_text and 0 < file.size <= _MOST_BYTES:
+        if not owner or file.path in taken or file.job == jobs[owner.path]:
+            continue
+        if kind_of(file.path) in ("output", "source", "script") and 0 < file.size <= _MOST_BYTES:
             found[owner].append(file)
     return {owner: _the_likeliest(own) for owner, own in found.items()} if len(found) > 1 else {}
 

@@ -38,11 +38,9 @@ def sure_separator(head: bytes) -> str | None:
         return ":"
     if b"\\\\" in head and len(_ROW_OF_LATEX.findall(head)) > 2:
         return LATEX
-    return (
-        BRACKETS
-        if head.partition(b"\n")[0].rstrip(b" ,;").endswith((b")", b"]")) and _has_brackets(head)
-        else None
-    )
+    if head.partition(b"\n")[0].rstrip(b" ,;").endswith((b")", b"]")) and _has_brackets(head):
+        return BRACKETS
+    return None
 
 
 def _has_colons(head: bytes) -> bool:

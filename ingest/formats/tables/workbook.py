@@ -6,8 +6,6 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, time, timedelta
 
-from python_calamine import CalamineWorkbook
-
 from perflake.errors import BadFile
 from perflake.ingest.formats.tables import strips
 from perflake.ingest.formats.tables.block import Row
@@ -53,6 +51,8 @@ def _xlsx_sheets(data: bytes) -> list[tuple[str, list[Row]]]:
 
 
 def _ods_sheets(data: bytes) -> list[tuple[str, list[Row]]]:
+    from python_calamine import CalamineWorkbook  # Few ingests need it.
+
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names]
     return [(sheet.name, list(_rows(sheet.to_python(skip_empty_area=False)))) for sheet in sheets]

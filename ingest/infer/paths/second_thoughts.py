@@ -111,10 +111,10 @@ def _is_a_multiple(larger: PathColumn, smaller: PathColumn, paths: PathColumns) 
 
 def _make_the_stated_ranks(tasks: PathColumn, nodes: PathColumn, paths: PathColumns) -> bool:
     """Return whether the t of n2t6 counts each node's tasks, as the 12 ranks in the log show."""
-    names = {result: result.name for result in paths.holders(tasks) if result.name.shape in nodes.places}
     return len(tasks.texts) > 1 and all(
-        result.own_values("ranks") == {str(int(tasks.text_in(name)) * int(nodes.text_in(name)))}
-        for result, name in names.items()
+        result.own_values("ranks") == {str(int(tasks.text_in(result.name)) * int(nodes.text_in(result.name)))}
+        for result in paths.holders(tasks)
+        if result.name.shape in nodes.places
     )
 
 

@@ -24,7 +24,7 @@ def rows_to_select(plan: TablePlan) -> dict[str, list[str]]:
             return {column.header: wanted}
         if column.is_numeric or not column.varies:
             continue
-        names = [ColumnFacts(text, ["1.5"]) for text in column.texts[:200]]
+        names = [ColumnFacts(text, ["1.5"]) for text in column.texts[:_MOST_NAMES]]
         names_timers = sum(name.has("time") for name in names) > max(1, len(names) / 3)
         if not (column.says("phase_column") or names_timers):
             continue
